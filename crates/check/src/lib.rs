@@ -1,0 +1,1 @@
+//! Internal to pipeloom: finds races, hangs and memory faults in a launch.

@@ -1,0 +1,1 @@
+//! Internal to pipeloom: estimates the time of a launch.

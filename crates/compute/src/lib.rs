@@ -1,0 +1,1 @@
+//! Internal to pipeloom: memories and the values of tensor ops.

@@ -1,0 +1,1 @@
+//! Internal to pipeloom: MLIR text, the IR and the table of ops.

@@ -1,0 +1,1 @@
+//! Internal to pipeloom: the mini ISA.

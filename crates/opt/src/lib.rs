@@ -1,0 +1,1 @@
+//! Internal to pipeloom: reordering, pipelining and buffer placement for HIVM.

@@ -1,0 +1,1 @@
+//! Schedule, synchronise, lower and simulate NPU kernels, with no device.

@@ -1,0 +1,1 @@
+//! Internal to pipeloom: renders findings, profiles and timelines.

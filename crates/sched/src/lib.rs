@@ -1,0 +1,1 @@
+//! Internal to pipeloom: scheduling of tasks on resources.

@@ -1,0 +1,1 @@
+//! Internal to pipeloom: static dependences and the placement of flags.

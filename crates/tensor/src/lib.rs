@@ -1,0 +1,1 @@
+//! Internal to pipeloom: tensors and their files.
