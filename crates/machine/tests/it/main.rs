@@ -1,0 +1,101 @@
+use std::sync::Arc;
+
+use pipeloom_base::{CoreKind, Error, Pipe, Source, Space};
+use pipeloom_machine::{Ascend, Description, Generation, builtin_names, parse};
+
+fn read(text: &str) -> Result<Description, Error> {
+    parse(&Arc::new(Source::new("dir/mine.toml", text)))
+}
+
+/// The messages of the errors in a file, each with the text that it points at.
+fn errors(text: &str) -> Vec<(String, &str)> {
+    let marked =
+        |diagnostic: &pipeloom_base::Diagnostic| diagnostic.labels.first().map_or("", |l| &text[l.span.range()]);
+    read(text)
+        .unwrap_err()
+        .diagnostics
+        .iter()
+        .map(|diagnostic| (diagnostic.message.clone(), marked(diagnostic)))
+        .collect()
+}
+
+#[test]
+fn every_builtin_reads_cleanly_and_prints_back_to_itself() {
+    for name in builtin_names() {
+        let description = Description::builtin(name).unwrap();
+        assert_eq!((description.machine.name(), &description.warnings), (name, &vec![]));
+        assert_eq!(read(&description.to_toml()).unwrap().machine, description.machine, "{name}");
+    }
+}
+
+#[test]
+fn every_number_of_a_builtin_ascend_has_a_kind_and_a_source() {
+    for name in builtin_names().filter(|name| name.starts_with("Ascend")) {
+        for line in Description::builtin(name).unwrap().to_toml().lines().skip(1) {
+            let Some((_, value)) = line.split_once(" = ") else { continue };
+            assert!(
+                value.starts_with('"') || value.contains("kind = ") && value.contains("source = "),
+                "{name}: {line}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_vendors_device_names_resolve() {
+    for (name, cube_cores, generation) in [
+        ("Ascend910B2C", 24, Generation::A2),
+        ("Ascend910B4_1", 20, Generation::A2),
+        ("910b4-1", 20, Generation::A2),
+        ("Ascend910_9391", 24, Generation::A2),
+        ("Ascend910_9362", 20, Generation::A2),
+        ("Ascend910_9579", 28, Generation::A5),
+        ("Ascend950PR_9589", 32, Generation::A5),
+        ("Ascend950PR_950z", 4, Generation::A5),
+        ("Ascend950DT_950y", 8, Generation::A5),
+        ("Ascend950DT_95A1", 36, Generation::A5),
+    ] {
+        let machine = Ascend::builtin(name).unwrap();
+        assert_eq!((machine.cube_cores, machine.generation), (cube_cores, generation), "{name}");
+    }
+    assert!(Ascend::builtin("Ascend310P").is_err());
+    assert_eq!(Ascend::builtin("Ascnd950").unwrap_err().diagnostics[0].helps, ["did you mean `Ascend950`?"]);
+}
+
+#[test]
+fn pairs_and_ids_follow_the_manual() {
+    let machine = Ascend::builtin("Ascend910B3").unwrap();
+    assert!(
+        machine.has_pair(CoreKind::Cube, Pipe::M, Pipe::Fix) && machine.has_pair(CoreKind::Vector, Pipe::V, Pipe::S)
+    );
+    assert!(!machine.has_pair(CoreKind::Cube, Pipe::M, Pipe::Mte3));
+    assert!(machine.free_event_ids().eq(0..7));
+}
+
+#[test]
+fn a_file_overrides_its_base_and_loses_its_calibration() {
+    let description = read("format = 1\nbase = 'Ascend910B3'\n[memory]\nub_kib = 256\nl1_kb = 1\n").unwrap();
+    assert_eq!(description.warnings[0].helps, ["did you mean `memory.l1_kib`?"]);
+    let machine = description.machine.into_ascend().unwrap();
+    assert_eq!((machine.capacity(Space::Ub), machine.capacity(Space::L1)), (256 << 10, 512 << 10));
+    assert_eq!((machine.name.as_str(), machine.calibration.as_str()), ("mine", ""));
+}
+
+#[test]
+fn errors_point_at_the_value() {
+    let found = errors("format = 1\nbase = '910B3'\ncores.cube = 0\ncores.clock_mhz = nan\nmemory.ub_align_bytes = 48");
+    assert_eq!(found.iter().map(|(_, marked)| *marked).collect::<Vec<_>>(), ["48", "0", "nan"]);
+    assert_eq!(errors("format = 2"), [("cannot read a machine file of format 2".into(), "2")]);
+    assert_eq!(errors("format = 1\nbase = 'x'"), [("unknown machine `x`".into(), "'x'")]);
+    assert_eq!(errors("format = 1\nbse = 'mini'")[0].0, "the machine file lacks `isa`");
+    assert_eq!(errors("format = 1\na = { value = 1, kind = 'guess' }")[0].1, "'guess'");
+    assert_eq!(errors("format = ")[0].0, "the machine file is not valid TOML");
+}
+
+#[test]
+fn scaling_changes_latencies_and_leaves_rates() {
+    let machine = Ascend::builtin("Ascend910B3").unwrap();
+    let slow = machine.with_latencies_scaled(2.0);
+    assert_eq!(slow.costs.launch.kernel_ns, 2.0 * machine.costs.launch.kernel_ns);
+    assert_eq!(slow.costs.gm.hbm_read_gb_per_s, machine.costs.gm.hbm_read_gb_per_s);
+}
