@@ -1,1 +1,9 @@
-//! Internal to pipeloom: scheduling of tasks on resources.
+//! Tasks, resources and dependences in; start times out. Nothing here knows any syntax.
+//!
+//! This crate is internal to pipeloom and has no stable API.
+
+mod graph;
+mod list;
+
+pub use graph::{Edge, Graph, Resources, Schedule, Task};
+pub use list::{critical_path, list};
