@@ -1,1 +1,7 @@
-//! Internal to pipeloom: renders findings, profiles and timelines.
+//! Renders plain data for people and scripts: diagnostics, findings, profiles and timelines.
+//!
+//! This crate is internal to pipeloom and has no stable API.
+
+pub mod diagnostic;
+pub mod json;
+mod snippet;

@@ -1,0 +1,149 @@
+//! Opens a tensor file by its content, and picks a member of an `.npz` or safetensors file.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use pipeloom_base::{DType, Error, Result, text};
+use serde_json::{Map, Value};
+
+use crate::{Tensor, failure, npy, size_in_bytes};
+
+/// The format's own limit.
+const MAX_SAFETENSORS_HEADER: u64 = 100_000_000;
+
+/// Reads `FILE.npy`, `FILE.npz:MEMBER` or `FILE.safetensors:MEMBER`. A file's only member needs no name.
+pub fn read(path: &Path) -> Result<Tensor> {
+    let (file, member) = split_member(path);
+    read_member(file, member).map_err(|mut error| {
+        for diagnostic in &mut error.diagnostics {
+            diagnostic.message = format!("cannot read `{}`: {}", file.display(), diagnostic.message);
+        }
+        error
+    })
+}
+
+fn split_member(path: &Path) -> (&Path, Option<&str>) {
+    let name = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
+    let mut splits = name.match_indices(':').map(|(at, _)| (Path::new(&name[..at]), Some(&name[at + 1..])));
+    splits.find(|(file, _)| file.is_file()).unwrap_or((path, None))
+}
+
+fn read_member(path: &Path, member: Option<&str>) -> Result<Tensor> {
+    let mut file = File::open(path).map_err(failure)?;
+    let length = file.metadata().map_err(failure)?.len();
+    let mut start = Vec::new();
+    file.by_ref().take(9).read_to_end(&mut start).map_err(failure)?;
+    match (start.as_slice(), member) {
+        (start, None) if start.starts_with(npy::MAGIC) => npy::read(start.chain(file), length),
+        (start, Some(_)) if start.starts_with(npy::MAGIC) => Err(Error::bad_input("a .npy file has no members")),
+        ([b'P', b'K', 3 | 5, 4 | 6, ..], _) => read_npz(file, member),
+        (&[a, b, c, d, 0, 0, 0, 0, b'{'], _) => {
+            read_safetensors(file, length, u32::from_le_bytes([a, b, c, d]).into(), member)
+        }
+        ([], _) => Err(Error::bad_input("it is empty")),
+        (b"version h", _) => Err(Error::bad_input("it is a Git LFS pointer").help("run `git lfs pull`")),
+        _ => Err(Error::bad_input("it is not a .npy, .npz or safetensors file")),
+    }
+}
+
+/// The position of the wanted member among `names`.
+fn choose(names: &[&str], member: Option<&str>) -> Result<usize> {
+    let error = match member {
+        None if names.len() == 1 => return Ok(0),
+        None => Error::bad_input(format!("it holds {} tensors", names.len())).help("name one, as in `FILE:MEMBER`"),
+        Some(member) => {
+            if let Some(found) = names.iter().position(|name| *name == member) {
+                return Ok(found);
+            }
+            let error = Error::bad_input(format!("it has no member `{member}`"));
+            match text::closest(member, names.iter().copied()) {
+                Some(close) => error.help(format!("did you mean `{close}`?")),
+                None => error,
+            }
+        }
+    };
+    let more = if names.len() > 12 { ", ..." } else { "" };
+    Err(error.note(format!("its members are: {}{more}", names[..names.len().min(12)].join(", "))))
+}
+
+fn read_npz(file: File, member: Option<&str>) -> Result<Tensor> {
+    let mut archive = zip::ZipArchive::new(file).map_err(failure)?;
+    let entries: Vec<String> =
+        archive.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>().map_err(failure)?;
+    if entries.iter().any(|name| name.ends_with("data.pkl")) {
+        return Err(Error::bad_input("it is a PyTorch pickle").help("save it with `safetensors.torch.save_file`"));
+    }
+    let names: Vec<&str> = entries.iter().map(|name| name.strip_suffix(".npy").unwrap_or(name)).collect();
+    let chosen = choose(&names, member.map(|name| name.strip_suffix(".npy").unwrap_or(name)))?;
+    let mut entry = archive.by_index(chosen).map_err(failure)?;
+    let length = entry.size();
+    let tensor = npy::read(&mut entry, length)?;
+    // The checksum is verified by the read that finds the end.
+    entry.read(&mut [0]).map(|_| tensor).map_err(failure)
+}
+
+fn read_safetensors(mut file: File, length: u64, header_length: u64, member: Option<&str>) -> Result<Tensor> {
+    let malformed = || Error::bad_input("its safetensors header is damaged");
+    if header_length > MAX_SAFETENSORS_HEADER.min(length) {
+        return Err(malformed());
+    }
+    let mut header = vec![0; header_length as usize];
+    file.seek(SeekFrom::Start(8)).and_then(|_| file.read_exact(&mut header)).map_err(|_| malformed())?;
+    let header: Map<String, Value> = serde_json::from_slice(&header).map_err(|_| malformed())?;
+    let names: Vec<&str> = header.keys().map(String::as_str).filter(|name| *name != "__metadata__").collect();
+    let entry = &header[names[choose(&names, member)?]];
+    let numbers = |key: &str| serde_json::from_value::<Vec<usize>>(entry[key].clone()).map_err(|_| malformed());
+    let dtype = match entry["dtype"].as_str().ok_or_else(malformed)? {
+        "BOOL" => Some(DType::I1),
+        name => DType::from_name(&name.to_lowercase().replace('u', "ui")),
+    };
+    let dtype =
+        dtype.ok_or_else(|| failure(format!("its element type is {}, which no kernel takes", entry["dtype"])))?;
+    let shape = numbers("shape")?;
+    match numbers("data_offsets")?[..] {
+        [start, end] if end.checked_sub(start) == Some(size_in_bytes(dtype, &shape)?) => {
+            file.seek(SeekFrom::Start((start as u64).min(length) + 8 + header_length)).map_err(failure)?;
+            Tensor::read_data(file, length, dtype, shape)
+        }
+        _ => Err(malformed()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use zip::write::SimpleFileOptions;
+
+    use super::*;
+
+    #[test]
+    fn npz_members_are_picked_by_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut archive = zip::ZipWriter::new(File::create(folder.path().join("w.npz")).unwrap());
+        for (name, value) in [("bias.npy", 1.0), ("weight.npy", 2.0)] {
+            archive.start_file(name, SimpleFileOptions::default()).unwrap();
+            npy::write(&mut archive, &Tensor::from_f32(vec![1], &[value])).unwrap();
+        }
+        archive.finish().unwrap();
+        assert_eq!(read(&folder.path().join("w.npz:weight")).unwrap().to_f32s().unwrap(), [2.0]);
+        let unnamed = read(&folder.path().join("w.npz")).unwrap_err();
+        assert_eq!(unnamed.diagnostics[0].notes, ["its members are: bias, weight"]);
+        let misspelt = read(&folder.path().join("w.npz:wieght")).unwrap_err();
+        assert_eq!(misspelt.diagnostics[0].helps, ["did you mean `weight`?"]);
+    }
+
+    #[test]
+    fn safetensors_members_are_read_from_their_offsets() {
+        let header = br#"{"__metadata__":{},"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},
+            "b:0":{"dtype":"BF16","shape":[1,1],"data_offsets":[2,4]},
+            "c":{"dtype":"F32","shape":[1],"data_offsets":[4,8]}}"#;
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&[&(header.len() as u64).to_le_bytes()[..], header, &[1, 2, 3, 4]].concat()).unwrap();
+        let member = |name: &str| read(Path::new(&format!("{}:{name}", file.path().display())));
+        assert_eq!(member("a").unwrap(), Tensor { dtype: DType::U8, shape: vec![2], bytes: vec![1, 2] });
+        assert_eq!(member("b:0").unwrap(), Tensor { dtype: DType::BF16, shape: vec![1, 1], bytes: vec![3, 4] });
+        assert!(member("c").unwrap_err().to_string().contains("cut short"));
+    }
+}
