@@ -4,6 +4,8 @@
 
 mod graph;
 mod list;
+mod queues;
 
 pub use graph::{Edge, Graph, Resources, Schedule, Task};
 pub use list::{critical_path, list};
+pub use queues::{Held, Policy, Queues, issue_order};
