@@ -9,6 +9,8 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
+    "mini",
+    "mini-1dma",
     "Ascend910B1",
     "Ascend910B2",
     "Ascend910B3",

@@ -5,6 +5,7 @@
 mod ascend;
 mod catalog;
 pub mod costs;
+mod mini;
 mod reader;
 mod settings;
 
@@ -15,6 +16,7 @@ use pipeloom_base::{Diagnostic, Error, Result, Source};
 pub use ascend::{Ascend, Generation};
 pub use catalog::builtin_names;
 pub use costs::Costs;
+pub use mini::{Mini, MiniLatency, MiniUnit};
 use reader::Reader;
 use settings::Settings;
 
@@ -22,12 +24,14 @@ use settings::Settings;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Machine {
     Ascend(Box<Ascend>),
+    Mini(Mini),
 }
 
 impl Machine {
     pub fn name(&self) -> &str {
         match self {
             Machine::Ascend(ascend) => &ascend.name,
+            Machine::Mini(mini) => &mini.name,
         }
     }
 
@@ -35,6 +39,17 @@ impl Machine {
     pub fn into_ascend(self) -> Result<Ascend> {
         match self {
             Machine::Ascend(ascend) => Ok(*ascend),
+            Machine::Mini(mini) => Err(Error::bad_input(format!("`{}` runs the mini ISA, not HIVM", mini.name))
+                .help("choose an Ascend machine, such as `Ascend910B3`")),
+        }
+    }
+
+    /// The machine, provided that it runs the mini ISA.
+    pub fn into_mini(self) -> Result<Mini> {
+        match self {
+            Machine::Mini(mini) => Ok(mini),
+            Machine::Ascend(ascend) => Err(Error::bad_input(format!("`{}` runs HIVM, not the mini ISA", ascend.name))
+                .help("choose `mini` or `mini-1dma`, or first translate the program with `pipeloom lower`")),
         }
     }
 }
@@ -76,8 +91,9 @@ fn read(source: &Source) -> Result<Description> {
     let mut settings = Settings::load(source)?;
     let mut reader = Reader::new(&settings);
     let summary = reader.text_or("summary", "");
-    let machine = match reader.choice("isa", &["ascend"]) {
+    let machine = match reader.choice("isa", &["ascend", "mini"]) {
         Some("ascend") => Machine::Ascend(Box::new(Ascend::read(&mut reader))),
+        Some("mini") => Machine::Mini(Mini::read(&mut reader)),
         _ => return Err(reader.into_error()),
     };
     let unknown = reader.finish()?;

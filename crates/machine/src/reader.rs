@@ -53,6 +53,12 @@ impl<'a> Reader<'a> {
         self.read(key, || format!("a list of {items}"), convert).unwrap_or_default()
     }
 
+    /// The keys of a table whose names are the user's own.
+    pub fn names_in(&self, table: &str) -> Vec<String> {
+        let name = |setting: &Setting| Some(setting.key.strip_prefix(table)?.strip_prefix('.')?.to_owned());
+        self.settings.iter().filter_map(name).collect()
+    }
+
     /// Records that a value which was read is wrong.
     pub fn reject(&mut self, key: &str, expected: &str) {
         if let Some(setting) = self.settings.get(key) {
