@@ -1,1 +1,31 @@
-//! Internal to pipeloom: MLIR text, the IR and the table of ops.
+//! MLIR text, the IR and the table of ops.
+//!
+//! A [`Module`] is an arena of ops, values, blocks and regions, named by small ids. An op in memory is its generic
+//! form in AscendNPU-IR 1.2.0, with the same operand order and attribute names, whichever spelling was read.
+//! [`OpKind::spec`] says what each op takes and what it does to memory.
+//!
+//! This crate is internal to pipeloom and has no stable API.
+
+mod affine;
+mod attr;
+mod build;
+mod edit;
+mod effects;
+mod intern;
+pub mod kernel;
+mod module;
+pub mod ops;
+mod query;
+pub mod sync;
+mod types;
+
+pub use affine::{AffineExpr, AffineMap, AffineOp};
+pub use attr::{Attr, AttrId, IntPredicate};
+pub use build::Builder;
+pub use edit::{At, ValueMap};
+pub use effects::Effect;
+pub use module::{BlockId, Def, Module, OpId, Ops, RegionId, ValueId};
+pub use ops::{Class, OpKind};
+pub use query::{ForLoop, Mixed};
+pub use sync::SyncOp;
+pub use types::{DYNAMIC, Layout, MemRefType, Type, TypeId};
