@@ -111,7 +111,7 @@ pub struct Access {
 }
 
 /// Where an operand's value is kept: an index into the scalars or the views of [`Operands`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Scalar(u32),
     View(u32),

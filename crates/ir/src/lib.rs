@@ -16,6 +16,7 @@ pub mod kernel;
 mod module;
 pub mod ops;
 mod query;
+mod rotation;
 pub mod sync;
 mod types;
 
