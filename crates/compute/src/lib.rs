@@ -1,1 +1,21 @@
-//! Internal to pipeloom: memories and the values of tensor ops.
+//! Memories, and what each DMA, vector, cube and `debug` op does to them.
+//!
+//! A [`TensorOp`] is decoded once. Given concrete operands it says which bytes it touches, which is all that ordering
+//! and time need, and on request computes its values. Values carry a mask of the bits that nothing wrote. This crate
+//! knows no pipes, no control flow and no order between ops.
+//!
+//! This crate is internal to pipeloom and has no stable API.
+
+mod buffer;
+mod math;
+mod memory;
+mod ops;
+mod tensor_op;
+mod tile;
+
+pub use memory::{Contents, Global, Local, Memories, Scalar};
+pub use ops::{Mmad, ctrl_is_atomic};
+pub use tensor_op::{Outcome, TensorOp};
+
+/// The op that first read some unwritten bytes.
+pub type Origin = pipeloom_ir::OpId;

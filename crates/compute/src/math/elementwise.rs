@@ -1,0 +1,295 @@
+//! Functions of the same element of each operand.
+//!
+//! Floats are computed as `f32` and rounded once to their own type. Integers are computed as `i32` or `i64`, and wrap.
+
+use bytemuck::Pod;
+use pipeloom_base::DType;
+
+use super::float::{canonical, exp, ln, maximum, minimum};
+use super::{Rounding, simd};
+use crate::tile::{Tile, lane_width};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unary {
+    Abs,
+    Relu,
+    Exp,
+    Ln,
+    Sqrt,
+    Rsqrt,
+    Reciprocal,
+    Tanh,
+    Sin,
+    Cos,
+    Erf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Max,
+    Min,
+    Pow,
+    ShiftLeft,
+    ShiftRight,
+    /// The upper half of the double-width product.
+    MulHigh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bitwise {
+    And,
+    Or,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Comparison {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl Tile {
+    /// The same values as `f32`, `i32`, `i64` or `ui64`.
+    pub fn widen(self) -> Tile {
+        let wide = match self.dtype {
+            dtype if dtype.is_float() => DType::F32,
+            DType::U64 => DType::U64,
+            DType::U32 | DType::I64 | DType::Index => DType::I64,
+            _ => DType::I32,
+        };
+        self.convert(wide, Rounding::Nearest)
+    }
+
+    /// The inverse of [`Tile::widen`].
+    pub fn narrow(self, dtype: DType) -> Tile {
+        self.convert(dtype, if dtype.is_float() { Rounding::Nearest } else { Rounding::Wrap })
+    }
+
+    /// Gives every NaN in a tile of `f32` the same bits.
+    pub fn with_canonical_nans(mut self) -> Tile {
+        if self.dtype == DType::F32 {
+            update(&mut self, canonical);
+        }
+        self
+    }
+
+    /// Flips every bit.
+    pub fn inverted(mut self) -> Tile {
+        let ones = u8::MAX >> 8u32.saturating_sub(self.dtype.bits());
+        update(&mut self, |x: u8| x ^ ones);
+        self
+    }
+}
+
+#[inline(always)]
+fn update<T: Pod>(tile: &mut Tile, function: impl Fn(T) -> T) {
+    let values = tile.data.typed_mut::<T>();
+    simd!(values.iter_mut().for_each(|x| *x = function(*x)));
+}
+
+#[inline(always)]
+fn combine<T: Pod>(a: &mut Tile, b: &Tile, function: impl Fn(T, T) -> T) {
+    let (a, b) = (a.data.typed_mut::<T>(), b.data.typed::<T>());
+    simd!(a.iter_mut().zip(b).for_each(|(a, &b)| *a = function(*a, b)));
+}
+
+/// Gives `a`, whose values have been combined with `b`'s in place, the unwritten bits that `mask` names.
+#[inline]
+fn merge_taint(a: Tile, b: &Tile, mask: impl Fn(&Tile, usize) -> u64) -> Tile {
+    if a.taint.is_none() && b.taint.is_none() {
+        return a;
+    }
+    let taint = Tile::new(a.dtype, a.count).derive_bits(&[&a, b], |lane| mask(&a, lane)).taint;
+    Tile { taint, ..a }
+}
+
+fn whole(unwritten: bool) -> u64 {
+    if unwritten { u64::MAX } else { 0 }
+}
+
+impl Unary {
+    pub fn takes_integers(self) -> bool {
+        matches!(self, Unary::Abs | Unary::Relu)
+    }
+
+    pub fn apply(self, x: Tile) -> Tile {
+        let (dtype, mut x) = (x.dtype, x.widen());
+        macro_rules! float {
+            ($function:expr) => {
+                update(&mut x, |x: f32| canonical($function(x)))
+            };
+        }
+        match (self, x.dtype) {
+            (Unary::Abs, DType::I32) => update(&mut x, i32::wrapping_abs),
+            (Unary::Abs, DType::I64) => update(&mut x, i64::wrapping_abs),
+            (Unary::Relu, DType::I32) => update(&mut x, |x: i32| x.max(0)),
+            (Unary::Relu, DType::I64) => update(&mut x, |x: i64| x.max(0)),
+            (_, DType::U64) => {}
+            (Unary::Abs, _) => float!(f32::abs),
+            (Unary::Relu, _) => float!(|x| maximum(x, 0.0)),
+            (Unary::Exp, _) => float!(exp),
+            (Unary::Ln, _) => float!(ln),
+            (Unary::Sqrt, _) => float!(f32::sqrt),
+            (Unary::Rsqrt, _) => float!(|x: f32| 1.0 / x.sqrt()),
+            (Unary::Reciprocal, _) => float!(f32::recip),
+            (Unary::Tanh, _) => float!(libm::tanhf),
+            (Unary::Sin, _) => float!(libm::sinf),
+            (Unary::Cos, _) => float!(libm::cosf),
+            (Unary::Erf, _) => float!(libm::erff),
+        }
+        let same = Tile::new(x.dtype, 0);
+        merge_taint(x, &same, |x, lane| whole(x.is_unwritten(lane))).narrow(dtype)
+    }
+}
+
+impl Binary {
+    pub fn takes_floats(self) -> bool {
+        !matches!(self, Binary::ShiftLeft | Binary::ShiftRight | Binary::MulHigh)
+    }
+
+    pub fn apply(self, a: Tile, b: Tile) -> Tile {
+        let (dtype, a, b) = (a.dtype, a.widen(), b.widen());
+        // An integer times a written zero is zero, whatever it was. A float could be NaN.
+        let absorbs = |tile: &Tile, lane| {
+            self == Binary::Mul && !dtype.is_float() && tile.bits(lane) == 0 && !tile.is_unwritten(lane)
+        };
+        let mut a = merge_taint(a, &b, |a, lane| {
+            whole((a.is_unwritten(lane) || b.is_unwritten(lane)) && !absorbs(a, lane) && !absorbs(&b, lane))
+        });
+        macro_rules! float {
+            ($function:expr) => {
+                combine(&mut a, &b, |a: f32, b: f32| canonical($function(a, b)))
+            };
+        }
+        match (self, a.dtype) {
+            (Binary::Add, DType::F32) => float!(|a, b| a + b),
+            (Binary::Sub, DType::F32) => float!(|a, b| a - b),
+            (Binary::Mul, DType::F32) => float!(|a, b| a * b),
+            (Binary::Div, DType::F32) => float!(|a, b| a / b),
+            (Binary::Max, DType::F32) => float!(maximum),
+            (Binary::Min, DType::F32) => float!(minimum),
+            (Binary::Rem, DType::F32) => float!(libm::fmodf),
+            (Binary::Pow, DType::F32) => float!(libm::powf),
+            (Binary::Add, DType::I32) => combine(&mut a, &b, i32::wrapping_add),
+            (Binary::Sub, DType::I32) => combine(&mut a, &b, i32::wrapping_sub),
+            (Binary::Mul, DType::I32) => combine(&mut a, &b, i32::wrapping_mul),
+            (Binary::Max, DType::I32) => combine(&mut a, &b, i32::max),
+            (Binary::Min, DType::I32) => combine(&mut a, &b, i32::min),
+            _ => {
+                let value = |lane| self.on_integers(a.integer(lane), b.integer(lane), dtype.bits()) as u64;
+                a.data = Tile::from_fn(a.dtype, a.count, value).data;
+            }
+        }
+        a.narrow(dtype)
+    }
+
+    /// The low `bits` bits of the result are right. Division by zero gives 0, and leaves all as the remainder.
+    #[inline]
+    pub fn on_integers(self, a: i128, b: i128, bits: u32) -> i128 {
+        let shift = || if (0..64).contains(&b) { b as u32 } else { 64 };
+        match self {
+            Binary::Add => a.wrapping_add(b),
+            Binary::Sub => a.wrapping_sub(b),
+            Binary::Mul => a.wrapping_mul(b),
+            Binary::Div => a.checked_div(b).unwrap_or(0),
+            Binary::Rem => a.checked_rem(b).unwrap_or(a),
+            Binary::Max => a.max(b),
+            Binary::Min => a.min(b),
+            Binary::Pow => integer_power(a, b),
+            Binary::ShiftLeft => a << shift(),
+            Binary::ShiftRight => a >> shift(),
+            Binary::MulHigh => a.wrapping_mul(b) >> bits,
+        }
+    }
+}
+
+/// A negative power truncates to 0, unless the base is 1 or -1.
+fn integer_power(mut base: i128, exponent: i128) -> i128 {
+    if exponent < 0 && base.abs() != 1 {
+        return 0;
+    }
+    let (mut result, mut rest) = (1i128, exponent.unsigned_abs());
+    while rest > 0 {
+        if rest & 1 == 1 {
+            result = result.wrapping_mul(base);
+        }
+        (base, rest) = (base.wrapping_mul(base), rest >> 1);
+    }
+    result
+}
+
+impl Bitwise {
+    /// Works on the bits of any type. A written bit that decides the result hides an unwritten one.
+    pub fn apply(self, a: Tile, b: Tile) -> Tile {
+        let mut a = merge_taint(a, &b, |a, lane| {
+            let open = |tile: &Tile| match self {
+                Bitwise::And => tile.bits(lane) | tile.unwritten_bits(lane),
+                Bitwise::Or => !tile.bits(lane) | tile.unwritten_bits(lane),
+                Bitwise::Xor => u64::MAX,
+            };
+            (a.unwritten_bits(lane) | b.unwritten_bits(lane)) & open(a) & open(&b)
+        });
+        match self {
+            Bitwise::And => combine(&mut a, &b, |a: u8, b| a & b),
+            Bitwise::Or => combine(&mut a, &b, |a: u8, b| a | b),
+            Bitwise::Xor => combine(&mut a, &b, |a: u8, b| a ^ b),
+        }
+        a
+    }
+}
+
+impl Comparison {
+    /// Gives a tile of `i1`. Only `Ne` holds for a NaN.
+    pub fn apply(self, a: Tile, b: Tile) -> Tile {
+        let (a, b) = (a.widen(), b.widen());
+        let result = match a.dtype {
+            DType::F32 => self.compare::<f32>(&a, &b),
+            DType::I32 => self.compare::<i32>(&a, &b),
+            DType::U64 => self.compare::<u64>(&a, &b),
+            _ => self.compare::<i64>(&a, &b),
+        };
+        result.derive_lanewise(&[&a, &b])
+    }
+
+    fn compare<T: Pod + PartialOrd>(self, a: &Tile, b: &Tile) -> Tile {
+        use Comparison::*;
+        let (below, equal, above) = (matches!(self, Lt | Le), !matches!(self, Lt | Gt), matches!(self, Gt | Ge));
+        let mut result = Tile::new(DType::I1, a.count);
+        let lanes = result.data.iter_mut().zip(a.data.typed::<T>().iter().zip(b.data.typed::<T>()));
+        simd!(lanes.for_each(|(lane, (a, b))| {
+            *lane = u8::from((((a < b) & below) | ((a == b) & equal) | ((a > b) & above)) ^ (self == Ne));
+        }));
+        result
+    }
+}
+
+/// Takes `a` where the one-byte `condition` is not 0, and `b` elsewhere. Only the side taken can be unwritten.
+pub(crate) fn select(condition: &Tile, a: &Tile, b: &Tile) -> Tile {
+    fn blend<T: Pod>(condition: &Tile, a: &Tile, b: &Tile) -> Tile {
+        let mut result = Tile::new(a.dtype, a.count);
+        let sides = a.data.typed::<T>().iter().zip(b.data.typed::<T>());
+        let lanes = result.data.typed_mut::<T>().iter_mut().zip(condition.data.iter().zip(sides));
+        simd!(lanes.for_each(|(lane, (&condition, (&a, &b)))| *lane = if condition != 0 { a } else { b }));
+        result
+    }
+    let result = match lane_width(a.dtype) {
+        1 => blend::<u8>(condition, a, b),
+        2 => blend::<u16>(condition, a, b),
+        4 => blend::<u32>(condition, a, b),
+        _ => blend::<u64>(condition, a, b),
+    };
+    result.derive_bits(&[condition, a, b], |lane| match (condition.is_unwritten(lane), condition.bits(lane)) {
+        (true, _) => a.unwritten_bits(lane) | b.unwritten_bits(lane) | (a.bits(lane) ^ b.bits(lane)),
+        (false, 0) => b.unwritten_bits(lane),
+        (false, _) => a.unwritten_bits(lane),
+    })
+}

@@ -1,0 +1,177 @@
+//! Folds, scans and orderings of a tile's rows or columns.
+
+use std::cmp::Ordering;
+
+use pipeloom_base::DType;
+
+use super::float::{canonical, maximum, minimum};
+use super::{Binary, Bitwise, Rounding, simd};
+use crate::tile::Tile;
+
+/// A row is folded as this many interleaved partial results, which are then folded pairwise.
+const PARTIALS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Fold {
+    /// Add, multiply, maximum or minimum. Floats are folded as `f32` and rounded once.
+    Arithmetic(Binary),
+    Bitwise(Bitwise),
+}
+
+impl Fold {
+    /// Folds each of `groups` rows to one element.
+    pub fn rows(self, tile: Tile, groups: usize) -> Tile {
+        let length = tile.count / groups;
+        let taint = Tile::new(tile.dtype, groups).derive_from_rows(&tile, length).taint;
+        Tile { taint, ..self.values(Tile { taint: None, ..tile }, groups, true) }
+    }
+
+    /// Folds each of `groups` columns to one element.
+    pub fn columns(self, tile: Tile, groups: usize) -> Tile {
+        let taint = Tile::new(tile.dtype, groups).derive_from_columns(&tile).taint;
+        Tile { taint, ..self.values(Tile { taint: None, ..tile }, groups, false) }
+    }
+
+    fn values(self, tile: Tile, groups: usize, in_rows: bool) -> Tile {
+        let dtype = tile.dtype;
+        let (Fold::Arithmetic(function), true) = (self, dtype.is_float()) else {
+            let length = tile.count / groups;
+            let (group_step, step) = if in_rows { (length, 1) } else { (1, groups) };
+            let members = |group: usize| (0..length).map(move |index| group * group_step + index * step);
+            return Tile::from_fn(dtype, groups, |group| self.integers(&tile, members(group)) as u64);
+        };
+        let (tile, mut result) = (tile.widen(), Tile::new(DType::F32, groups));
+        let (values, results) = (tile.data.typed(), result.data.typed_mut());
+        match function {
+            Binary::Mul => fold_floats(values, results, in_rows, 1.0, |a, b| a * b),
+            Binary::Max => fold_floats(values, results, in_rows, f32::NEG_INFINITY, maximum),
+            Binary::Min => fold_floats(values, results, in_rows, f32::INFINITY, minimum),
+            _ => fold_floats(values, results, in_rows, 0.0, |a, b| a + b),
+        }
+        result.with_canonical_nans().narrow(dtype)
+    }
+
+    fn integers(self, tile: &Tile, lanes: impl Iterator<Item = usize>) -> i128 {
+        let (least, greatest) = super::convert::limits(tile.dtype);
+        let values = lanes.map(|lane| tile.integer(lane));
+        match self {
+            Fold::Arithmetic(Binary::Mul) => values.fold(1, i128::wrapping_mul),
+            Fold::Arithmetic(Binary::Max) => values.max().unwrap_or(least),
+            Fold::Arithmetic(Binary::Min) => values.min().unwrap_or(greatest),
+            Fold::Arithmetic(_) => values.sum(),
+            Fold::Bitwise(Bitwise::And) => values.fold(-1, |a, b| a & b),
+            Fold::Bitwise(Bitwise::Or) => values.fold(0, |a, b| a | b),
+            Fold::Bitwise(Bitwise::Xor) => values.fold(0, |a, b| a ^ b),
+        }
+    }
+}
+
+fn fold_floats(values: &[f32], results: &mut [f32], in_rows: bool, identity: f32, function: impl Fn(f32, f32) -> f32) {
+    results.fill(identity);
+    if values.is_empty() {
+        return;
+    }
+    simd!(if in_rows {
+        for (row, result) in values.chunks_exact(values.len() / results.len()).zip(results) {
+            let (mut partials, (chunks, rest)) = ([identity; PARTIALS], row.as_chunks::<PARTIALS>());
+            for chunk in chunks {
+                fold_into(&mut partials, chunk, &function);
+            }
+            fold_into(&mut partials, rest, &function);
+            for half in [8, 4, 2, 1] {
+                let (low, high) = partials.split_at_mut(half);
+                fold_into(low, high, &function);
+            }
+            *result = partials[0];
+        }
+    } else {
+        for row in values.chunks_exact(results.len()) {
+            fold_into(results, row, &function);
+        }
+    });
+}
+
+#[inline(always)]
+fn fold_into(results: &mut [f32], values: &[f32], function: &impl Fn(f32, f32) -> f32) {
+    for (result, &value) in results.iter_mut().zip(values) {
+        *result = function(*result, value);
+    }
+}
+
+impl Binary {
+    /// The running sums or products down each column of a tile of `length` rows, rounded at every step.
+    pub fn scan(self, tile: Tile, length: usize) -> Tile {
+        let (dtype, width) = (tile.dtype, tile.count / length);
+        let mut unwritten = Tile::splat(DType::I8, width, 0);
+        let mut carry = |lane: usize| {
+            unwritten.data[lane % width] |= u8::from(tile.is_unwritten(lane));
+            unwritten.data[lane % width] != 0
+        };
+        let taint = Tile::new(dtype, tile.count).derive(&[&tile], &mut carry).taint;
+        let mut tile = Tile { taint: None, ..tile }
+            .convert(if dtype.is_float() { DType::F32 } else { DType::I64 }, Rounding::Wrap);
+        if dtype.is_float() {
+            let round = |x: f32| match dtype {
+                DType::F16 => half::f16::from_f32(x).to_f32(),
+                DType::BF16 => half::bf16::from_f32(x).to_f32(),
+                _ => x,
+            };
+            let combine = |a: f32, b: f32| round(canonical(if self == Binary::Mul { a * b } else { a + b }));
+            scan_columns(tile.data.typed_mut(), width, combine);
+        } else {
+            scan_columns(
+                tile.data.typed_mut(),
+                width,
+                if self == Binary::Mul { i64::wrapping_mul } else { i64::wrapping_add },
+            );
+        }
+        Tile { taint, ..tile.narrow(dtype) }
+    }
+}
+
+fn scan_columns<T: Copy>(values: &mut [T], width: usize, combine: impl Fn(T, T) -> T) {
+    for lane in width..values.len() {
+        values[lane] = combine(values[lane - width], values[lane]);
+    }
+}
+
+/// Numbers that order a tile's elements, with every NaN at `nan`. The zeros of both signs are equal.
+fn ranks(tile: &Tile, nan: i64) -> Tile {
+    if !tile.dtype.is_float() {
+        let bias = if tile.dtype == DType::U64 { 1 << 63 } else { 0 };
+        return Tile::from_fn(DType::I64, tile.count, |lane| (tile.integer(lane) - bias) as u64);
+    }
+    let sign = 1u64 << (tile.dtype.bits() - 1);
+    let infinity = super::operand_to_bits(tile.dtype, f64::INFINITY.to_bits() as i64);
+    Tile::from_fn(DType::I64, tile.count, |lane| match (tile.bits(lane) & sign, tile.bits(lane) & !sign) {
+        (_, magnitude) if magnitude > infinity => nan as u64,
+        (0, magnitude) => magnitude,
+        (_, magnitude) => magnitude.wrapping_neg(),
+    })
+}
+
+/// The position of the largest or smallest element in each row, as `i32`. A NaN beats every number.
+pub(crate) fn winners(rows: &Tile, length: usize, largest: bool, leftmost: bool) -> Tile {
+    let ranks = ranks(rows, if largest { i64::MAX } else { i64::MIN });
+    let winner = |row: usize| {
+        let ranks = &ranks.data.typed::<i64>()[row * length..][..length];
+        let beats = |challenger: usize, best: usize| match ranks[challenger].cmp(&ranks[best]) {
+            Ordering::Equal => !leftmost,
+            order => order.is_gt() == largest,
+        };
+        (1..length).fold(0, |best, challenger| if beats(challenger, best) { challenger } else { best }) as u64
+    };
+    Tile::from_fn(DType::I32, rows.count / length, winner).derive_from_rows(rows, length)
+}
+
+/// The positions of each row's elements in sorted order, as `i32`. Ties keep their order, and NaN is the largest.
+pub(crate) fn sorted_order(rows: &Tile, length: usize, descending: bool) -> Tile {
+    let ranks = ranks(rows, i64::MAX);
+    let mut order = Tile::from_fn(DType::I32, rows.count, |lane| (lane % length) as u64);
+    for (order, ranks) in order.data.typed_mut::<u32>().chunks_mut(length).zip(ranks.data.typed::<i64>().chunks(length))
+    {
+        order.sort_unstable_by_key(|&at| (if descending { !ranks[at as usize] } else { ranks[at as usize] }, at));
+    }
+    let spoiled = Tile::new(DType::I8, rows.count / length).derive_from_rows(rows, length);
+    order.derive(&[&spoiled], |lane| spoiled.is_unwritten(lane / length))
+}

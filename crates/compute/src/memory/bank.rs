@@ -1,0 +1,232 @@
+//! A stretch of memory that knows which of its bits were never written.
+//!
+//! Each 32-byte block is *blank* (nothing wrote it, and its bytes are stale), *tainted* (`masks` has a 1 for each
+//! unwritten bit) or neither. So an op on written data pays one bit test a block, and forgetting a buffer costs as
+//! little. A blank block gets [`GARBAGE`] when first touched, so values never depend on what ran before.
+
+use std::ops::Range;
+
+use super::layout::Layout;
+use crate::Origin;
+use crate::buffer::{Bytes, Scratch};
+use crate::tile::Taint;
+
+const BLOCK: usize = 32;
+
+/// What unwritten bytes read as: NaN in every float type, and -1 in every signed integer.
+const GARBAGE: u8 = 0xff;
+
+#[derive(Default)]
+pub(crate) struct Bank {
+    /// Whether blank blocks become tainted when touched, or are taken as written.
+    tracks: bool,
+    data: Bytes,
+    blank: BlockSet,
+    tainted: BlockSet,
+    /// Zero outside tainted blocks. As long as `data` once any block has been tainted.
+    masks: Bytes,
+    origins: Vec<Option<Origin>>,
+}
+
+impl Bank {
+    pub fn unwritten(tracks: bool) -> Bank {
+        Bank { tracks, ..Bank::default() }
+    }
+
+    /// `data` has a whole number of blocks.
+    pub fn written(data: Bytes) -> Bank {
+        let none = || BlockSet(vec![0; (data.len() / BLOCK).div_ceil(64)]);
+        Bank { blank: none(), tainted: none(), data, ..Bank::default() }
+    }
+
+    /// Makes every byte unwritten.
+    pub fn forget_all(&mut self) {
+        self.untaint(0..self.data.len() / BLOCK);
+        self.blank.0.fill(u64::MAX);
+    }
+
+    /// Makes the bytes of a view unwritten.
+    pub fn forget(&mut self, layout: &Layout, units: usize) {
+        if fills_blocks(layout) {
+            let blocks = self.cover(&layout.extent);
+            self.untaint(blocks.clone());
+            self.blank.insert(blocks);
+        } else {
+            let mut garbage = Scratch::new(units);
+            garbage.fill(GARBAGE);
+            self.write(layout, &garbage, self.tracks.then_some((&garbage, None)));
+        }
+    }
+
+    /// See [`super::Memories::in_place`].
+    #[inline]
+    pub fn in_place(&mut self, layout: &Layout, overwrites: bool) -> Option<&mut [u8]> {
+        if !fills_blocks(layout) {
+            return None;
+        }
+        let blocks = self.cover(&layout.extent);
+        if overwrites {
+            self.blank.remove(blocks.clone());
+            self.untaint(blocks.clone());
+        }
+        self.settle(blocks.clone());
+        (!self.tainted.meets(blocks)).then(|| &mut self.data[layout.extent.clone()])
+    }
+
+    /// Copies a view's elements to `dense`, and says which of them are unwritten.
+    #[inline]
+    pub fn read(&mut self, layout: &Layout, dense: &mut [u8]) -> Option<Taint> {
+        let blocks = self.cover(&layout.extent);
+        self.settle(blocks.clone());
+        layout.gather(&self.data, dense);
+        if self.tainted.meets(blocks.clone()) { self.read_taint(layout, blocks, dense.len()) } else { None }
+    }
+
+    #[cold]
+    fn read_taint(&self, layout: &Layout, blocks: Range<usize>, units: usize) -> Option<Taint> {
+        let mut masks = Scratch::new(units);
+        layout.gather(&self.masks, &mut masks);
+        let origin = || self.tainted.within(blocks).find_map(|block| self.origins[block]);
+        any_bit(&masks).then(|| Taint { masks, origin: origin() })
+    }
+
+    /// Copies `dense` to a view's elements. `taint` has the masks of its unwritten bits, and where they came from.
+    #[inline]
+    pub fn write(&mut self, layout: &Layout, dense: &[u8], taint: Option<(&[u8], Option<Origin>)>) {
+        let blocks = self.cover(&layout.extent);
+        let whole = layout.extent.start.div_ceil(BLOCK)..layout.extent.end / BLOCK;
+        if layout.is_solid() {
+            self.blank.remove(whole.clone());
+            self.untaint(whole);
+        }
+        self.settle(blocks.clone());
+        layout.scatter(dense, &mut self.data);
+        if taint.is_some() || self.tainted.meets(blocks.clone()) {
+            self.write_taint(layout, blocks, dense.len(), taint);
+        }
+    }
+
+    #[cold]
+    fn write_taint(
+        &mut self,
+        layout: &Layout,
+        blocks: Range<usize>,
+        units: usize,
+        taint: Option<(&[u8], Option<Origin>)>,
+    ) {
+        self.make_masks();
+        match taint {
+            Some((masks, origin)) => {
+                layout.scatter(masks, &mut self.masks);
+                self.origins[blocks.clone()].fill(origin);
+            }
+            None => layout.scatter(&Scratch::zeros(units), &mut self.masks),
+        }
+        self.tainted.remove(blocks.clone());
+        for block in blocks.filter(|block| any_bit(&self.masks[block * BLOCK..][..BLOCK])) {
+            self.tainted.0[block / 64] |= 1 << (block % 64);
+        }
+    }
+
+    /// The blocks that `bytes` touches, after growing to hold them.
+    #[inline]
+    fn cover(&mut self, bytes: &Range<usize>) -> Range<usize> {
+        if bytes.end > self.data.len() {
+            self.grow(bytes.end);
+        }
+        bytes.start / BLOCK..bytes.end.div_ceil(BLOCK)
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        let words = len.div_ceil(BLOCK * 64);
+        self.data.set_len(words * 64 * BLOCK);
+        self.blank.0.resize(words, u64::MAX);
+        self.tainted.0.resize(words, 0);
+        if !self.masks.is_empty() {
+            self.make_masks();
+        }
+    }
+
+    fn make_masks(&mut self) {
+        self.masks.set_len(self.data.len());
+        self.origins.resize(self.data.len() / BLOCK, None);
+    }
+
+    /// Gives the blank blocks among `blocks` their garbage.
+    #[inline]
+    fn settle(&mut self, blocks: Range<usize>) {
+        if !self.blank.meets(blocks.clone()) {
+            return;
+        }
+        if self.tracks {
+            self.make_masks();
+        }
+        for block in self.blank.within(blocks.clone()) {
+            self.data[block * BLOCK..][..BLOCK].fill(GARBAGE);
+            if self.tracks {
+                self.masks[block * BLOCK..][..BLOCK].fill(0xff);
+                self.origins[block] = None;
+                self.tainted.0[block / 64] |= 1 << (block % 64);
+            }
+        }
+        self.blank.remove(blocks);
+    }
+
+    #[inline]
+    fn untaint(&mut self, blocks: Range<usize>) {
+        if !self.masks.is_empty() {
+            for block in self.tainted.within(blocks.clone()) {
+                self.masks[block * BLOCK..][..BLOCK].fill(0);
+            }
+            self.tainted.remove(blocks);
+        }
+    }
+}
+
+#[inline]
+fn fills_blocks(layout: &Layout) -> bool {
+    layout.extent.start.is_multiple_of(BLOCK) && layout.extent.end.is_multiple_of(BLOCK) && layout.is_solid()
+}
+
+pub(crate) fn any_bit(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |all, byte| all | byte) != 0
+}
+
+#[derive(Default)]
+struct BlockSet(Vec<u64>);
+
+impl BlockSet {
+    /// Each word that holds some of `blocks`, with their bits in it.
+    #[inline]
+    fn words(blocks: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+        let words = if blocks.is_empty() { 0..0 } else { blocks.start / 64..blocks.end.div_ceil(64) };
+        words.map(move |word| {
+            let (below, above) = (blocks.start.saturating_sub(word * 64), (word * 64 + 64).saturating_sub(blocks.end));
+            (word, (u64::MAX << below) & (u64::MAX >> above))
+        })
+    }
+
+    #[inline]
+    fn meets(&self, blocks: Range<usize>) -> bool {
+        Self::words(blocks).any(|(word, bits)| self.0[word] & bits != 0)
+    }
+
+    #[inline]
+    fn insert(&mut self, blocks: Range<usize>) {
+        Self::words(blocks).for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    #[inline]
+    fn remove(&mut self, blocks: Range<usize>) {
+        Self::words(blocks).for_each(|(word, bits)| self.0[word] &= !bits);
+    }
+
+    fn within(&self, blocks: Range<usize>) -> impl Iterator<Item = usize> {
+        Self::words(blocks).flat_map(|(word, bits)| {
+            let nonzero = |bits: u64| (bits != 0).then_some(bits);
+            std::iter::successors(nonzero(self.0[word] & bits), move |bits| nonzero(bits & (bits - 1)))
+                .map(move |bits| word * 64 + bits.trailing_zeros() as usize)
+        })
+    }
+}

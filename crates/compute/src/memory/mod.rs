@@ -1,0 +1,183 @@
+//! Global and on-chip memory, and the one way in and out of them.
+
+mod bank;
+mod global;
+mod layout;
+mod local;
+mod random;
+
+use pipeloom_base::{DType, Error, Result, Space, View};
+
+pub(crate) use self::bank::any_bit;
+use self::global::Tensor;
+pub use self::global::{Contents, Global};
+use self::layout::Layout;
+pub use self::local::Local;
+use crate::Origin;
+use crate::math::{bits_to_operand, operand_to_bits};
+use crate::tile::{Taint, Tile, lane_width};
+
+/// The most bytes in an on-chip buffer, and the most elements in an operand. Real memories are far smaller.
+const MAX_ON_CHIP: u64 = 1 << 26;
+
+/// One element's value, encoded as [`pipeloom_base::Operands`] holds it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scalar {
+    pub value: i64,
+    pub unwritten: bool,
+}
+
+/// The memory that one core sees. Callers check bounds first; an access that is out of them is an error here.
+pub struct Memories<'a> {
+    pub local: &'a mut Local,
+    pub global: &'a Global,
+    /// The position of the core in the list given to [`Local::new`].
+    pub core: usize,
+}
+
+impl<'a> Memories<'a> {
+    /// Reads the element that lies `element` elements past the view's first.
+    pub fn load(&mut self, view: &View, element: i64) -> Result<Scalar> {
+        let mut bytes = [0; 8];
+        let taint = self.read_dense(&one_element(view, element), &mut bytes[..lane_width(view.dtype)])?;
+        Ok(Scalar { value: bits_to_operand(view.dtype, u64::from_le_bytes(bytes)), unwritten: taint.is_some() })
+    }
+
+    /// Writes the element that lies `element` elements past the view's first. Gives true when that puts an
+    /// unwritten value in a tensor other than the workspace.
+    pub fn store(&mut self, view: &View, element: i64, scalar: Scalar) -> Result<bool> {
+        let (bytes, width) = (operand_to_bits(view.dtype, scalar.value).to_le_bytes(), lane_width(view.dtype));
+        let taint = scalar.unwritten.then(|| (&[0xff; 8][..width], None));
+        self.write_dense(&one_element(view, element), &bytes[..width], taint)
+    }
+
+    pub(crate) fn read(&mut self, view: &View) -> Result<Tile> {
+        let mut tile = Tile::new(view.dtype, lane_count(view)?);
+        if tile.count > 0 {
+            tile.taint = self.read_dense(view, &mut tile.data)?;
+        }
+        Ok(tile)
+    }
+
+    /// Gives true when unwritten bits reach a tensor other than the workspace.
+    pub(crate) fn write(&mut self, view: &View, tile: &Tile) -> Result<bool> {
+        if (lane_count(view)?, view.dtype.bits()) != (tile.count, tile.dtype.bits()) {
+            return Err(Error::bad_input(format!(
+                "{} elements of {} do not fit a destination of {} elements of {}",
+                tile.count,
+                tile.dtype,
+                view.count(),
+                view.dtype
+            )));
+        }
+        let taint = tile.taint.as_ref().map(|taint| (&taint.masks[..], taint.origin));
+        if tile.count == 0 { Ok(false) } else { self.write_dense(view, &tile.data, taint) }
+    }
+
+    /// The bytes of an on-chip view, to be changed where they are and to count as written. `None` if the view has
+    /// gaps or is not in whole blocks, or if it has unwritten bits and the caller does not overwrite them all.
+    #[inline]
+    pub(crate) fn in_place(&mut self, view: &View, overwrites: bool) -> Option<&mut [u8]> {
+        let layout = Layout::new(view, MAX_ON_CHIP).filter(|_| view.space != Space::Gm)?;
+        self.local.bank(self.core, view).in_place(&layout, overwrites)
+    }
+
+    /// Leaves garbage in an on-chip view.
+    pub(crate) fn forget(&mut self, view: &View) -> Result<()> {
+        let count = lane_count(view)?;
+        if count > 0 && view.space != Space::Gm {
+            self.local.bank(self.core, view).forget(&on_chip_layout(view)?, count * lane_width(view.dtype));
+        }
+        Ok(())
+    }
+
+    /// Keeps other threads' atomic ops off a tensor until the guard is dropped.
+    pub(crate) fn lock_for_atomic(&self, view: &View) -> Result<impl Sized + use<'a>> {
+        Ok(self.tensor(view)?.lock_for_atomic())
+    }
+
+    #[inline]
+    fn read_dense(&mut self, view: &View, dense: &mut [u8]) -> Result<Option<Taint>> {
+        if view.space != Space::Gm {
+            return Ok(self.local.bank(self.core, view).read(&on_chip_layout(view)?, dense));
+        }
+        if view.dtype.bits() < 8 {
+            let (bytes, packed) = packed_bytes(view)?;
+            return Ok(self.stage(&bytes)?.read(&on_chip_layout(&packed)?, dense));
+        }
+        let tensor = self.tensor(view)?;
+        Ok(tensor.read(&global_layout(view, tensor)?, dense, self.local.tracks))
+    }
+
+    #[inline]
+    fn write_dense(&mut self, view: &View, dense: &[u8], taint: Option<(&[u8], Option<Origin>)>) -> Result<bool> {
+        let taint = taint.filter(|_| self.local.tracks);
+        if view.space != Space::Gm {
+            self.local.bank(self.core, view).write(&on_chip_layout(view)?, dense, taint);
+            return Ok(false);
+        }
+        if view.dtype.bits() < 8 {
+            let (bytes, packed) = packed_bytes(view)?;
+            let (mut staged, mut tile) = (self.stage(&bytes)?, Tile::new(DType::U8, lane_count(&bytes)?));
+            staged.write(&on_chip_layout(&packed)?, dense, taint);
+            tile.taint = staged.read(&Layout::of_bytes(0..tile.count), &mut tile.data);
+            return self.write(&bytes, &tile);
+        }
+        let tensor = self.tensor(view)?;
+        let kept = taint.filter(|_| tensor.is_scratch());
+        tensor.write(&global_layout(view, tensor)?, dense, kept, self.local.tracks);
+        Ok(taint.is_some() && kept.is_none())
+    }
+
+    /// A private copy of some bytes of global memory, in which packed elements can be picked out.
+    fn stage(&mut self, bytes: &View) -> Result<bank::Bank> {
+        let (tile, mut bank) = (self.read(bytes)?, bank::Bank::unwritten(false));
+        let taint = tile.taint.as_ref().map(|taint| (&taint.masks[..], taint.origin));
+        bank.write(&Layout::of_bytes(0..tile.count), &tile.data, taint);
+        Ok(bank)
+    }
+
+    fn tensor(&self, view: &View) -> Result<&'a Tensor> {
+        self.global.tensor(view.buffer).filter(|_| view.space == Space::Gm).ok_or_else(out_of_bounds)
+    }
+}
+
+/// The bytes under a view of packed elements, and the view as it would be on a copy of those bytes alone.
+fn packed_bytes(view: &View) -> Result<(View, View)> {
+    let extent = view.extent().ok_or_else(out_of_bounds)?;
+    let bytes = View::contiguous(view.space, view.buffer, extent.start, DType::U8, &[extent.end - extent.start]);
+    Ok((bytes, View { base: view.base - extent.start, ..*view }))
+}
+
+#[inline]
+fn one_element(view: &View, element: i64) -> View {
+    View { rank: 0, offset: view.offset.saturating_add(element), ..*view }
+}
+
+#[inline]
+pub(crate) fn lane_count(view: &View) -> Result<usize> {
+    match view.count() as u64 {
+        count @ ..=MAX_ON_CHIP => Ok(count as usize),
+        count => Err(Error::unsupported(format!("an operand of {count} elements is too large to compute with"))),
+    }
+}
+
+#[inline]
+fn on_chip_layout(view: &View) -> Result<Layout> {
+    Layout::new(view, MAX_ON_CHIP).ok_or_else(|| {
+        Error::unsupported(format!(
+            "an access to {} lies outside the {MAX_ON_CHIP} bytes that are modelled",
+            view.space
+        ))
+    })
+}
+
+#[inline]
+fn global_layout(view: &View, tensor: &Tensor) -> Result<Layout> {
+    Layout::new(view, tensor.first.size().min(1 << 59)).ok_or_else(out_of_bounds)
+}
+
+#[cold]
+fn out_of_bounds() -> Error {
+    Error::bad_input("an access to GM lies outside its tensor")
+}

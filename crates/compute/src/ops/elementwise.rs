@@ -1,0 +1,206 @@
+//! Ops whose result has one element for each element of their inputs, after any broadcast or transpose.
+
+use std::ops::Range;
+
+use pipeloom_base::{DType, Result, View};
+use pipeloom_ir::OpKind;
+
+use super::views::Reshape;
+use super::{Semantics, Site, Step};
+use crate::math::{Binary, Bitwise, Comparison, Rounding, Unary, select, unsigned};
+use crate::memory::lane_count;
+use crate::tile::Tile;
+
+pub(crate) struct Elementwise {
+    function: Function,
+    /// The type that each input is taken as. The inputs are the first operands.
+    inputs: Vec<DType>,
+    outputs: Range<usize>,
+    output_type: DType,
+    /// Dimension `d` of the result is dimension `order[d]` of each input. Empty for no change.
+    order: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Function {
+    Identity,
+    Unary(Unary),
+    Not,
+    Cast(Rounding),
+    Binary(Binary),
+    Bitwise(Bitwise),
+    Compare(Comparison),
+    Select,
+    /// Both halves of a double-width product, in the order of the outputs. A lone output gets the upper half.
+    WideProduct([Binary; 2]),
+}
+
+impl Function {
+    fn decode(site: Site<'_>) -> Result<Function> {
+        use OpKind::*;
+        Ok(match site.kind() {
+            VBrc | VTranspose => Function::Identity,
+            VAbs => Function::Unary(Unary::Abs),
+            VRelu => Function::Unary(Unary::Relu),
+            VExp => Function::Unary(Unary::Exp),
+            VLn => Function::Unary(Unary::Ln),
+            VSqrt => Function::Unary(Unary::Sqrt),
+            VRsqrt => Function::Unary(Unary::Rsqrt),
+            VRec => Function::Unary(Unary::Reciprocal),
+            VTanh => Function::Unary(Unary::Tanh),
+            VSin => Function::Unary(Unary::Sin),
+            VCos => Function::Unary(Unary::Cos),
+            VErf => Function::Unary(Unary::Erf),
+            VNot => Function::Not,
+            VCast if site.case("cast") == "bitcast" => Function::Identity,
+            VCast => Function::Cast(rounding(site)?),
+            VAdd => Function::Binary(Binary::Add),
+            VSub => Function::Binary(Binary::Sub),
+            VMul => Function::Binary(Binary::Mul),
+            VDiv => Function::Binary(Binary::Div),
+            VMod => Function::Binary(Binary::Rem),
+            VMax => Function::Binary(Binary::Max),
+            VMin => Function::Binary(Binary::Min),
+            VPow => Function::Binary(Binary::Pow),
+            VShL => Function::Binary(Binary::ShiftLeft),
+            VShR => Function::Binary(Binary::ShiftRight),
+            VAnd => Function::Bitwise(Bitwise::And),
+            VOr => Function::Bitwise(Bitwise::Or),
+            VXor => Function::Bitwise(Bitwise::Xor),
+            VCmp => Function::Compare(comparison(site)?),
+            VSel => Function::Select,
+            VMulExt | VMulExtUi => Function::WideProduct([Binary::Mul, Binary::MulHigh]),
+            VMulExtended => Function::WideProduct([Binary::MulHigh, Binary::Mul]),
+            _ => return Err(site.unsupported("")),
+        })
+    }
+
+    fn arity(self) -> usize {
+        match self {
+            Function::Identity | Function::Unary(_) | Function::Not | Function::Cast(_) => 1,
+            Function::Binary(_) | Function::Bitwise(_) | Function::Compare(_) | Function::WideProduct(_) => 2,
+            Function::Select => 3,
+        }
+    }
+
+    /// `output` is the position of the first output, and `end` is past the last.
+    fn check_types(self, site: Site<'_>, output: usize, end: usize) -> Result<()> {
+        let is_float = || site.arithmetic_dtype(0..end).map(DType::is_float);
+        match self {
+            Function::Identity => site.require(site.dtype(0).bits() == site.dtype(1).bits(), "cannot change a width"),
+            Function::Cast(_) => Ok(()),
+            Function::Not | Function::Bitwise(_) => site.common_dtype(0..end).map(drop),
+            Function::Unary(function) => site.require(is_float()? || function.takes_integers(), "needs floats"),
+            Function::Binary(function) => site.require(!is_float()? || function.takes_floats(), "needs integers"),
+            Function::WideProduct(_) => site.require(!is_float()?, "needs integers"),
+            Function::Compare(_) => {
+                site.arithmetic_dtype(0..output)?;
+                site.require(is_mask(site.dtype(output)), "needs a result of i1 or i8")
+            }
+            Function::Select => {
+                site.common_dtype(1..end)?;
+                site.require(is_mask(site.dtype(0)), "needs a condition of i1 or i8")
+            }
+        }
+    }
+}
+
+fn is_mask(dtype: DType) -> bool {
+    matches!(dtype, DType::I1 | DType::I8 | DType::U8)
+}
+
+fn rounding(site: Site<'_>) -> Result<Rounding> {
+    Ok(match site.case("round_mode") {
+        "rint" => Rounding::Nearest,
+        "round" => Rounding::NearestAway,
+        "floor" => Rounding::Floor,
+        "ceil" => Rounding::Ceil,
+        "trunc" => Rounding::Truncate,
+        "odd" => Rounding::Odd,
+        "truncwithoverflow" => Rounding::Wrap,
+        other => return Err(site.unsupported(format!("with the rounding mode `{other}`"))),
+    })
+}
+
+fn comparison(site: Site<'_>) -> Result<Comparison> {
+    Ok(match site.case("compare_mode") {
+        "eq" => Comparison::Eq,
+        "ne" => Comparison::Ne,
+        "lt" => Comparison::Lt,
+        "le" => Comparison::Le,
+        "gt" => Comparison::Gt,
+        "ge" => Comparison::Ge,
+        other => return Err(site.unsupported(format!("with the comparison `{other}`"))),
+    })
+}
+
+fn takes_unsigned(site: Site<'_>) -> bool {
+    let denied = |name| site.module.has_attr(site.op, name) && !site.flag(name);
+    site.kind() == OpKind::VMulExtUi
+        || site.case("cast") == "cast_unsigned"
+        || denied("is_signed")
+        || denied("isSigned")
+}
+
+impl Elementwise {
+    pub fn decode(site: Site<'_>) -> Result<Elementwise> {
+        let function = Function::decode(site)?;
+        let inputs = site.group("src", function.arity()..=function.arity())?;
+        let outputs = site.group("dst", 1..=if matches!(function, Function::WideProduct(_)) { 2 } else { 1 })?;
+        function.check_types(site, outputs.start, outputs.end)?;
+        let shaped_inputs = inputs.clone().filter(|&position| site.rank(position).is_some_and(|rank| rank > 0));
+        let rank = site.common_rank(outputs.clone().chain(shaped_inputs))?;
+        let order = site.axes(if site.kind() == OpKind::VTranspose { "permutation" } else { "transpose" }, rank)?;
+        site.require(order.is_empty() || order.len() == rank, "needs a permutation of all its dimensions")?;
+        let dtype = |position| if takes_unsigned(site) { unsigned(site.dtype(position)) } else { site.dtype(position) };
+        let mut inputs: Vec<DType> = inputs.map(dtype).collect();
+        if let [a, b] = &mut inputs[..] {
+            *b = *a;
+        }
+        Ok(Elementwise { function, inputs, output_type: dtype(outputs.start), outputs, order })
+    }
+
+    #[inline]
+    fn input(&self, step: &mut Step<'_>, position: usize, target: &View) -> Result<Tile> {
+        let dtype = self.inputs[position];
+        let Some(view) = step.operands.view(position) else {
+            return Ok(step.splat(position, dtype, lane_count(target)?));
+        };
+        let mut view = if view.rank == 0 { *view } else { view.permuted(&self.order) }.stretched_to(target)?;
+        view.dtype = dtype;
+        // The library takes a condition of i8 as packed bits, unless it selects 64-bit values.
+        if matches!((self.function, position, dtype.bits()), (Function::Select, 0, 8)) && target.dtype.bits() < 64 {
+            (view.dtype, view.offset) = (DType::I1, view.offset.saturating_mul(8));
+            let rows = view.rank.saturating_sub(1) as usize;
+            view.strides[..rows].iter_mut().for_each(|stride| *stride = stride.saturating_mul(8));
+        }
+        step.read(&view)
+    }
+}
+
+impl Semantics for Elementwise {
+    fn execute(&self, step: &mut Step<'_>) -> Result<()> {
+        let target = step.view(self.outputs.start)?;
+        let mut input = |position| self.input(step, position, target);
+        let result = match self.function {
+            Function::Identity => input(0)?,
+            Function::Unary(function) => function.apply(input(0)?),
+            Function::Not => input(0)?.inverted(),
+            Function::Cast(rounding) if self.inputs[0] == self.output_type && self.output_type.is_float() => {
+                input(0)?.round_to_integer(rounding)
+            }
+            Function::Cast(rounding) => input(0)?.convert(self.output_type, rounding),
+            Function::Binary(function) => function.apply(input(0)?, input(1)?),
+            Function::Bitwise(function) => function.apply(input(0)?, input(1)?),
+            Function::Compare(function) => function.apply(input(0)?, input(1)?).convert(target.dtype, Rounding::Wrap),
+            Function::Select => select(&input(0)?, &input(1)?, &input(2)?),
+            Function::WideProduct(_) if self.outputs.len() == 1 => Binary::MulHigh.apply(input(0)?, input(1)?),
+            Function::WideProduct([first, second]) => {
+                let halves = (first.apply(input(0)?, input(1)?), second.apply(input(0)?, input(1)?));
+                step.write(step.view(self.outputs.start + 1)?, &halves.1)?;
+                halves.0
+            }
+        };
+        step.write(target, &result)
+    }
+}

@@ -1,0 +1,108 @@
+//! One decoded op: its accesses and its values.
+
+use pipeloom_base::{Access, AccessKind, Operands, Result, Span};
+use pipeloom_ir::{Module, OpId};
+
+use crate::ops::{self, Footprint, Mmad, Semantics, Site, Step};
+use crate::{Memories, Origin};
+
+/// What running an op showed, besides its values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// Unwritten elements reached a tensor other than the workspace.
+    UnwrittenStored {
+        origin: Origin,
+        elements: u64,
+    },
+    /// Unwritten elements chose which bytes to read or write.
+    UnwrittenAddress {
+        origin: Origin,
+        elements: u64,
+    },
+    /// An index that the op read from memory is not below `size`.
+    IndexOutOfRange {
+        index: i64,
+        size: i64,
+    },
+    Printed(String),
+    AssertFailed(String),
+}
+
+/// A DMA, vector, cube or `debug` op, or a `memref.copy`.
+pub struct TensorOp {
+    op: OpId,
+    span: Span,
+    semantics: Box<dyn Semantics>,
+    /// Each memref operand's position, and what the op table says that the op does to it.
+    uses: Box<[(usize, AccessKind)]>,
+    temp_buffer: Option<usize>,
+    is_atomic: bool,
+}
+
+impl TensorOp {
+    pub fn decode(module: &Module, op: OpId) -> Result<TensorOp> {
+        let site = Site { module, op };
+        site.check_element_types()?;
+        let semantics = ops::decode(site)?;
+        Ok(TensorOp {
+            op,
+            span: module.span(op),
+            is_atomic: semantics.is_atomic(),
+            semantics,
+            uses: site.uses(),
+            temp_buffer: site.optional("temp_buffer"),
+        })
+    }
+
+    /// Appends the bytes that the op touches. No view is empty. `ctrl` is the core's control register.
+    #[inline]
+    pub fn accesses(&self, operands: Operands<'_>, ctrl: i64, accesses: &mut Vec<Access>) {
+        let atomic = self.is_atomic || ops::ctrl_is_atomic(ctrl);
+        self.semantics.footprint(&mut Footprint { operands, uses: &self.uses, atomic, accesses });
+    }
+
+    /// Computes the op's values. Bit `p` of `unwritten_scalars` says that the scalar operand at position `p` came
+    /// from unwritten bytes.
+    pub fn execute(
+        &self,
+        operands: Operands<'_>,
+        memories: &mut Memories<'_>,
+        ctrl: i64,
+        unwritten_scalars: u32,
+    ) -> Result<Outcome> {
+        let mut step = Step {
+            op: self.op,
+            operands,
+            memories: Memories { local: memories.local, global: memories.global, core: memories.core },
+            ctrl,
+            unwritten_scalars,
+            temp_buffer: self.temp_buffer.and_then(|position| operands.view(position)),
+            outcome: Outcome::Done,
+        };
+        self.semantics.execute(&mut step).map_err(|error| error.label(self.span, "when this op ran"))?;
+        Ok(step.outcome)
+    }
+
+    /// The position of the first operand that the op writes, or 0 if it writes none.
+    pub fn destination(&self) -> usize {
+        self.uses.iter().find(|(_, kind)| *kind != AccessKind::Read).map_or(0, |&(position, _)| position)
+    }
+
+    /// Whether the op is atomic by its own attributes, whatever the control register says.
+    pub fn is_atomic(&self) -> bool {
+        self.is_atomic
+    }
+
+    /// The control register after the op. The library turns the atomic bits off after an atomic store.
+    #[inline]
+    pub fn ctrl_after(&self, ctrl: i64) -> i64 {
+        if self.is_atomic { ops::ctrl_without_atomic(ctrl) } else { ctrl }
+    }
+
+    /// The slices of an `mmadL1`, and `None` for any other op.
+    #[inline]
+    pub fn mmad<'a>(&self, operands: Operands<'a>) -> Option<Mmad<'a>> {
+        self.semantics.mmad(operands)
+    }
+}
