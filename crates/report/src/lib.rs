@@ -5,3 +5,4 @@
 pub mod diagnostic;
 pub mod json;
 mod snippet;
+pub mod timeline;
