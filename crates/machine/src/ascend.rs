@@ -70,6 +70,10 @@ impl Ascend {
         (0..self.event_ids).filter(|id| !self.reserved_event_ids.contains(id))
     }
 
+    pub fn cycles(&self, nanoseconds: f64) -> f64 {
+        nanoseconds * self.clock_mhz / 1000.0
+    }
+
     pub fn microseconds(&self, cycles: f64) -> f64 {
         cycles / self.clock_mhz
     }
