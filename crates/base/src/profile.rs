@@ -54,6 +54,13 @@ pub struct UnitUse {
     pub instructions: u64,
 }
 
+impl UnitUse {
+    /// For example `vector MTE2`.
+    pub fn name(&self) -> String {
+        if self.core.is_empty() { self.unit.clone() } else { format!("{} {}", self.core, self.unit) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
     pub cycles: f64,

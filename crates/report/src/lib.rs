@@ -4,5 +4,6 @@
 
 pub mod diagnostic;
 pub mod json;
+pub mod profile;
 mod snippet;
 pub mod timeline;

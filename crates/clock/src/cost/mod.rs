@@ -1,0 +1,108 @@
+//! What one instruction costs when it has the chip to itself.
+
+mod banks;
+mod cube;
+mod reduce;
+mod rows;
+mod statics;
+mod steps;
+mod transfer;
+mod vector;
+
+use pipeloom_base::{Operands, Pipe, Space};
+use pipeloom_ir::{Class, Module, OpId, OpKind};
+use pipeloom_machine::Costs;
+
+pub use banks::bank_cycles;
+pub(crate) use cube::mmad_step;
+pub use statics::{OpCost, op_cost, sync_cost};
+pub(crate) use transfer::Traffic;
+
+/// In cycles. The pipe is free `occupancy` after the start, and the result is ready `latency` later.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cost {
+    /// The scalar unit's time to issue it.
+    pub issue: f64,
+    pub occupancy: f64,
+    /// Without global memory's, which depends on the cache.
+    pub latency: f64,
+    /// The part of `occupancy` that other addresses would save.
+    pub conflict: f64,
+    pub scalar: ScalarPart,
+    /// Whether the library puts a barrier on each side.
+    pub is_fenced: bool,
+    pub traffic: Option<Traffic>,
+}
+
+/// What the library has the scalar unit do inside an op.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ScalarPart {
+    #[default]
+    None,
+    /// It waits for the pipe to drain before it issues the op.
+    Prologue,
+    /// It waits likewise, and then takes part until the op ends.
+    Throughout,
+}
+
+/// What the costs need to know about an op, read from the IR once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Site {
+    kind: OpKind,
+    /// The operands before this position are its sources.
+    destination: u8,
+    /// The dimensions that it reduces, accumulates or permutes, as bits.
+    dims: u8,
+    /// The reduction has an instruction of its own: a float's sum, maximum or minimum.
+    reduces_natively: bool,
+    /// The vector unit cannot do it at all.
+    is_scalar_loop: bool,
+    is_atomic: bool,
+    is_hf32: bool,
+}
+
+impl Site {
+    /// `None` for an op that is no transfer, vector op or product.
+    pub fn decode(module: &Module, op: OpId) -> Option<Site> {
+        let kind = module.kind(op);
+        if kind.class() != Class::Tensor && kind != OpKind::MemRefCopy {
+            return None;
+        }
+        let destination = module.group_range(op, "dst");
+        let reduction = module.enum_attr(op, "arith").unwrap_or("");
+        let source = module.operands(op).first().and_then(|&value| module.dtype(value));
+        Some(Site {
+            kind,
+            destination: if destination.is_empty() { 1 } else { destination.start.min(255) as u8 },
+            dims: special_dims(module, op),
+            reduces_natively: source.is_some_and(|dtype| dtype.is_float())
+                && ["sum", "max", "min"].iter().any(|name| reduction.starts_with(name)),
+            is_scalar_loop: source.is_some_and(|dtype| vector::needs_scalar_loop(module, op, dtype)),
+            is_atomic: module.enum_attr(op, "atomic_kind").is_some_and(|atomic| atomic != "none"),
+            is_hf32: module.bool_attr(op, "enable_HF32"),
+        })
+    }
+
+    pub fn cost(&self, costs: &Costs, pipe: Pipe, operands: Operands<'_>) -> Cost {
+        match operands.view(self.destination.into()) {
+            Some(destination) if pipe == Pipe::V && destination.space == Space::Ub => {
+                vector::cost(costs, self, operands, destination)
+            }
+            Some(destination) if self.kind != OpKind::Debug => {
+                transfer::cost(costs, self, operands.view(0).unwrap_or(destination), destination)
+            }
+            _ => {
+                // What is left, such as printing, reads its operand element by element.
+                let elements = operands.view(0).map_or(1, |view| view.count());
+                Cost { occupancy: elements as f64 * costs.scalar.element_cycles, ..Cost::default() }
+            }
+        }
+    }
+}
+
+fn special_dims(module: &Module, op: OpId) -> u8 {
+    let bit = |dim: i64| 1u8.checked_shl(dim as u32).unwrap_or(0);
+    let moved = module.ints_attr(op, "permutation").iter().zip(0..).filter(|&(&from, to)| from != to);
+    let listed = module.ints_attr(op, "reduce_dims").iter().chain(module.ints_attr(op, "cum_dims"));
+    listed.chain(moved.map(|(from, _)| from)).fold(0, |bits, &dim| bits | bit(dim))
+}

@@ -1,0 +1,157 @@
+//! Vector ops, as the instructions that the vendor's library runs for their shapes.
+
+use pipeloom_base::{BufferId, DType, Operands, View};
+use pipeloom_ir::{Module, OpId, OpKind};
+use pipeloom_machine::Costs;
+use smallvec::SmallVec;
+
+use super::banks::{BLOCK_BYTES, REPEAT_BYTES, bank_cycles, strided_cycles};
+use super::rows::{Rows, product};
+use super::steps::{Rate, Steps};
+use super::{Cost, Site, reduce};
+
+/// Whether the vendor's compiler turns the op into a scalar loop, given the type of its first operand.
+pub(super) fn needs_scalar_loop(module: &Module, op: OpId, source: DType) -> bool {
+    use OpKind::*;
+    match module.kind(op) {
+        VCmp if !source.is_float() => {
+            source.bits() != 32 || !matches!(module.enum_attr(op, "compare_mode"), None | Some("eq" | "ne"))
+        }
+        VAdd | VSub | VMul | VDiv | VMin | VMax | VAbs | VShL | VShR | VMod | VReduce | VCumsum | VCumprod
+        | VInterleave | VDeinterleave => source.bits() == 64,
+        VMulExt | VMulExtUi => source.bits() >= 32,
+        _ => false,
+    }
+}
+
+pub(super) fn cost(costs: &Costs, site: &Site, operands: Operands<'_>, destination: &View) -> Cost {
+    let mut steps = Steps::new(costs);
+    let source = operands.view(0).unwrap_or(destination);
+    let (bits, whole) = (destination.dtype.bits(), Rows::packed(1, destination.count() as u64));
+    let with_repeat = |repeat: f64| Rate { repeat, latency: costs.vector_latency.simple_cycles };
+    match site.kind {
+        _ if site.is_scalar_loop => steps.scalar_loop(source.count().max(destination.count()) as u64),
+        OpKind::VReduce => reduce::reduce(&mut steps, site, source),
+        OpKind::VCumsum | OpKind::VCumprod => reduce::accumulate(&mut steps, site, source),
+        OpKind::VArange => arange(&mut steps, destination),
+        OpKind::VTranspose if site.dims >> source.rank.saturating_sub(1) != 0 => {
+            steps.pass(with_repeat(costs.vector.transpose_cycles), whole, bits, 1);
+        }
+        OpKind::VTranspose | OpKind::VPad | OpKind::VConcat => {
+            let rows = Rows::of(destination.shape(), &[destination], destination.shape().len().saturating_sub(1));
+            steps.pass(steps.simple(), rows, bits, 1);
+        }
+        OpKind::VGather | OpKind::VFlip | OpKind::VInterleave => {
+            // The first pass turns indices into byte offsets.
+            steps.pass(steps.simple(), whole, 32, 1);
+            steps.barrier();
+            steps.pass(with_repeat(costs.vector.gather_cycles), whole, 32, 1);
+        }
+        OpKind::VDeinterleave | OpKind::VGatherMask => {
+            steps.pass(steps.simple(), Rows::packed(1, source.count() as u64), bits, 1);
+        }
+        OpKind::VSort => {
+            // It sorts runs of 32 pairs of a value and an index, and then merges four runs at a time.
+            let length = source.shape().last().map_or(1, |&length| length.max(1) as u64);
+            let passes = 1 + length.div_ceil(32).next_power_of_two().ilog2().div_ceil(2);
+            let count = f64::from(passes) * (whole.length / length) as f64;
+            steps.chain(count, with_repeat(costs.vector.sort_cycles), Rows::packed(1, length), 64);
+        }
+        _ => elementwise(&mut steps, site, operands, destination),
+    }
+    steps.cost
+}
+
+fn elementwise(steps: &mut Steps<'_>, site: &Site, operands: Operands<'_>, destination: &View) {
+    let shape = destination.shape();
+    let last = shape.len().saturating_sub(1);
+    let mut streamed: SmallVec<[&View; 4]> = SmallVec::new();
+    let (mut bits, mut first_merged) = (destination.dtype.bits(), 0);
+    for source in (0..site.destination.into()).filter_map(|position| operands.view(position)) {
+        bits = bits.max(source.dtype.bits());
+        if source.rank == destination.rank && (source.sizes[last] != 1 || destination.sizes[last] == 1) {
+            streamed.push(source);
+        } else if source.count() == 1 {
+            steps.scalar_prologue(0);
+            steps.cost.issue += steps.costs.scalar.read_cycles;
+        } else {
+            spread_over_blocks(steps, source.count() as u64);
+            first_merged = last;
+        }
+    }
+    streamed.push(destination);
+    let rows = Rows::of(shape, &streamed, first_merged);
+    // Masks have a path of their own into the unit, and only a comparison or a selection mixes them with data.
+    streamed.retain(|view| view.dtype != DType::I1 || bits == 1);
+    if bits > 1 && !streamed.iter().all(|view| is_aligned(view, rows)) {
+        return steps.scalar_loop(rows.elements());
+    }
+    let rate = rate(steps, site.kind, bits);
+    match site.kind {
+        OpKind::VTanh | OpKind::VSin | OpKind::VCos | OpKind::VErf | OpKind::VPow | OpKind::VMod => {
+            steps.chain(steps.costs.vector.series_instructions, rate, rows, bits);
+        }
+        // As (a | b) & !(a & b).
+        OpKind::VXor => steps.chain(4.0, rate, rows, bits),
+        kind => {
+            if kind == OpKind::VSel {
+                // The instruction takes the mask's address from a word in UB.
+                steps.scalar_prologue(1);
+            }
+            steps.pass(rate, rows, bits, banks(&streamed, destination, rows, bits));
+        }
+    }
+}
+
+/// Fills a block with each value, so that an instruction can broadcast it along the last axis.
+fn spread_over_blocks(steps: &mut Steps<'_>, values: u64) {
+    let rate = Rate { latency: steps.costs.vector_latency.broadcast_cycles, ..steps.simple() };
+    steps.instructions(rate, 1, values.div_ceil(REPEAT_BYTES / BLOCK_BYTES) as f64, 1);
+    steps.barrier();
+}
+
+fn is_aligned(view: &View, rows: Rows) -> bool {
+    (view.first_byte() as u64 | rows.stride(view)).is_multiple_of(BLOCK_BYTES)
+}
+
+fn rate(steps: &Steps<'_>, kind: OpKind, bits: u32) -> Rate {
+    let (vector, latency, simple) = (&steps.costs.vector, &steps.costs.vector_latency, steps.simple());
+    match kind {
+        OpKind::VExp | OpKind::VLn | OpKind::VSqrt => Rate {
+            repeat: vector.transcendental_cycles * 32.0 / f64::from(bits),
+            latency: latency.transcendental_cycles,
+        },
+        OpKind::VDiv => Rate { repeat: vector.divide_cycles, latency: latency.divide_cycles },
+        OpKind::VCast => Rate { latency: latency.cast_cycles, ..simple },
+        OpKind::VCmp => Rate { latency: latency.compare_cycles, ..simple },
+        OpKind::VSel => Rate { latency: latency.select_cycles, ..simple },
+        _ => simple,
+    }
+}
+
+/// The cycles that the banks need for each repeat. Buffers that have no address yet are taken not to collide.
+fn banks(views: &[&View], destination: &View, rows: Rows, bits: u32) -> u32 {
+    if rows.across.is_some() && rows.length.saturating_mul(bits.into()) <= 8 * BLOCK_BYTES {
+        return views.iter().map(|view| strided_cycles(rows.stride(view))).max().unwrap_or(1);
+    }
+    if destination.buffer != BufferId::PHYSICAL {
+        return 1;
+    }
+    // The rule is known only for operands that advance at the same pace.
+    let keeps_pace = |view: &View| view.buffer == BufferId::PHYSICAL && view.dtype.bits() == bits;
+    let sources = views.iter().filter(|&&view| !std::ptr::eq(view, destination) && keeps_pace(view));
+    let sources: SmallVec<[u64; 4]> = sources.map(|view| view.first_byte() as u64).collect();
+    bank_cycles(&sources, if keeps_pace(destination) { destination.first_byte() as u64 } else { u64::MAX })
+}
+
+/// The scalar unit writes the first block, and each later instruction doubles what is there.
+fn arange(steps: &mut Steps<'_>, destination: &View) {
+    let bits = destination.dtype.bits();
+    let (elements, mut written) = (product(destination.shape()), 8 * BLOCK_BYTES / u64::from(bits));
+    steps.scalar_prologue(written.min(elements));
+    while written < elements {
+        steps.barrier();
+        steps.pass(steps.simple(), Rows::packed(1, written.min(elements - written)), bits, 1);
+        written = written.saturating_mul(2);
+    }
+}

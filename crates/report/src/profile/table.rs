@@ -1,0 +1,23 @@
+//! Aligned columns of text.
+
+use std::fmt::Write;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Align {
+    Left,
+    Right,
+}
+
+/// Appends the rows, indented, leaving out any column that is empty throughout.
+pub(super) fn write_table<const N: usize>(out: &mut String, aligns: [Align; N], rows: &[[String; N]]) {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    for row in rows {
+        let mut line = String::new();
+        for ((cell, align), width) in row.iter().zip(aligns).zip(widths).filter(|&(_, width)| width > 0) {
+            let _ =
+                if align == Align::Left { write!(line, "  {cell:width$}") } else { write!(line, "  {cell:>width$}") };
+        }
+        let _ = writeln!(out, "{}", line.trim_end());
+    }
+}

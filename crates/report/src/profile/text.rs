@@ -1,0 +1,172 @@
+//! The sections of a profile for a terminal.
+
+use std::fmt::Write;
+
+use pipeloom_base::profile::{Cost, MemoryUse, Profile, StallTotal, UnitUse};
+use pipeloom_base::text::{counted, grouped, printable};
+use pipeloom_base::timeline::StallCause;
+use pipeloom_base::{Source, Span};
+
+use super::table::Align::{Left, Right};
+use super::table::write_table;
+use super::{line, whole};
+
+const BAR_WIDTH: usize = 20;
+const SOURCE_WIDTH: usize = 64;
+const MOST_STALLS: usize = 10;
+const MOST_STALLS_OF_A_UNIT: usize = 3;
+const MOST_PATH_ROWS: usize = 20;
+const MOST_CONFLICT_ROWS: usize = 5;
+
+pub fn render(profile: &Profile, source: &Source) -> String {
+    let mut out = String::new();
+    summary(&mut out, profile);
+    units(&mut out, profile);
+    stalls(&mut out, profile, source);
+    if !profile.critical_path.is_empty() {
+        out.push_str("\nCritical path\n");
+        costs(&mut out, profile, source, &profile.critical_path, MOST_PATH_ROWS);
+    }
+    if !profile.bank_conflicts.is_empty() {
+        let lost = whole(profile.bank_conflicts.iter().map(|cost| cost.cycles).sum());
+        let _ = writeln!(out, "\nBank conflicts: {} of each vector core", counted(lost, "cycle"));
+        costs(&mut out, profile, source, &profile.bank_conflicts, MOST_CONFLICT_ROWS);
+    }
+    if !profile.memories.is_empty() {
+        out.push_str("\nPeak memory\n");
+        write_table(&mut out, [Left, Right, Left, Right], &Vec::from_iter(profile.memories.iter().map(memory_row)));
+    }
+    if !profile.notes.is_empty() {
+        let _ = writeln!(out, "\n{}", profile.notes.join("\n"));
+    }
+    printable(&out).into_owned()
+}
+
+fn summary(out: &mut String, profile: &Profile) {
+    let separator = if profile.launch.is_empty() { "" } else { ": " };
+    let _ = writeln!(out, "{}{separator}{}", profile.machine, profile.launch);
+    let row = |name: &str, cycles: f64, remark: String| {
+        let time = profile.clock_mhz.map_or(String::new(), |mhz| format!("{:.2} us", cycles / mhz));
+        [name.to_owned(), time, counted(whole(cycles), "cycle"), remark]
+    };
+    let name = if profile.clock_mhz.is_some() { "estimated time" } else { "time" };
+    let mut rows = vec![row(name, profile.cycles, String::new())];
+    for (name, bound) in ["lower bound", "next bound"].into_iter().zip(&profile.bounds) {
+        rows.push(row(
+            name,
+            bound.cycles,
+            format!("{}, set by {}", percent(bound.cycles, profile.cycles), bound.reason),
+        ));
+    }
+    write_table(out, [Left, Right, Right, Left], &rows);
+}
+
+fn units(out: &mut String, profile: &Profile) {
+    let row = |unit: &UnitUse| {
+        let filled = ((profile.share(unit) * BAR_WIDTH as f64).round() as usize).min(BAR_WIDTH);
+        [
+            unit.name(),
+            percent(unit.busy_cycles, profile.cycles),
+            "#".repeat(filled) + &".".repeat(BAR_WIDTH - filled),
+            grouped(whole(unit.busy_cycles)),
+            grouped(unit.instructions),
+        ]
+    };
+    let mut rows = vec![["unit", "busy", "", "cycles", "instructions"].map(String::from)];
+    rows.extend(profile.units.iter().map(row));
+    out.push_str("\nPipes\n");
+    write_table(out, [Left, Right, Left, Right, Right], &rows);
+}
+
+/// The longest few of each unit, the busiest unit first: its waits are the ones that cost time.
+fn stalls(out: &mut String, profile: &Profile, source: &Source) {
+    let mut units: Vec<usize> = (0..profile.units.len()).collect();
+    units.sort_by(|&a, &b| profile.units[b].busy_cycles.total_cmp(&profile.units[a].busy_cycles));
+    let matters = |stall: &&StallTotal| whole(stall.cycles) > 0 && stall.cycles >= profile.cycles / 100.0;
+    let of_unit = |unit: usize| {
+        profile.stalls.iter().filter(move |stall| stall.unit == unit).filter(matters).take(MOST_STALLS_OF_A_UNIT)
+    };
+    let row = |stall: &StallTotal| {
+        let sentence =
+            format!("{}, {}", if whole(stall.cycles) == 1 { "cycle" } else { "cycles" }, reason(stall, source));
+        [profile.units[stall.unit].name(), "idle".into(), format!("{:>9} {sentence}", grouped(whole(stall.cycles)))]
+    };
+    let rows: Vec<_> = units.into_iter().flat_map(of_unit).take(MOST_STALLS).map(row).collect();
+    if !rows.is_empty() {
+        out.push_str("\nStalls\n");
+        write_table(out, [Left; 3], &rows);
+    }
+}
+
+fn reason(stall: &StallTotal, source: &Source) -> String {
+    let place = line(stall.span, source).map_or(String::new(), |line| format!(" at line {line}"));
+    let what = format!("the {}{place}", stall.waits_for);
+    match (stall.cause, stall.waits_for.is_empty()) {
+        (StallCause::Issue, true) => "waiting for instructions to be issued".into(),
+        (_, true) => "waiting".into(),
+        (StallCause::Dependence | StallCause::Issue, _) => format!("waiting for {what}"),
+        (StallCause::Barrier, _) => format!("at a barrier after {what}"),
+        (StallCause::CrossCore, _) => format!("waiting for another core's flag after {what}"),
+        (StallCause::Resource, _) => format!("held up by {what}"),
+    }
+}
+
+/// The `most` costliest, in their own order, and the others as one row.
+fn costs(out: &mut String, profile: &Profile, source: &Source, costs: &[Cost], most: usize) {
+    let mut ranked: Vec<usize> = (0..costs.len()).collect();
+    ranked.sort_by(|&a, &b| costs[b].cycles.total_cmp(&costs[a].cycles));
+    let others = ranked.split_off(if costs.len() > most + 1 { most } else { costs.len() });
+    ranked.sort_unstable();
+    let row = |cost: &Cost| {
+        [
+            grouped(whole(cost.cycles)),
+            percent(cost.cycles, profile.cycles),
+            cost.unit.clone(),
+            line(cost.span, source).map_or(String::new(), |line| line.to_string()),
+            describe(cost, source),
+        ]
+    };
+    let mut rows = vec![["cycles", "share", "unit", "line", ""].map(String::from)];
+    rows.extend(ranked.into_iter().map(|index| row(&costs[index])));
+    if !others.is_empty() {
+        let (what, cycles) =
+            (format!("{} others", others.len()), others.iter().map(|&index| costs[index].cycles).sum());
+        rows.push(row(&Cost { what, span: Span::default(), unit: String::new(), cycles }));
+    }
+    write_table(out, [Right, Right, Left, Right, Left], &rows);
+}
+
+/// The instruction as it is written, from its name on, when the cost is its own.
+fn describe(cost: &Cost, source: &Source) -> String {
+    let written = source.text().get(cost.span.range()).and_then(|text| text.lines().next()).unwrap_or("");
+    let Some(name) = written.find(&cost.what) else { return cost.what.clone() };
+    let short = without_types(&written[name..]);
+    match short.char_indices().nth(SOURCE_WIDTH) {
+        Some((cut, _)) => format!("{}...", short[..cut].trim_end()),
+        None => short,
+    }
+}
+
+/// `vadd ins(%a : memref<8xf32>) outs(%b : memref<8xf32>) attribute` as `vadd ins(%a) outs(%b)`.
+fn without_types(text: &str) -> String {
+    let (mut short, mut rest) = (String::new(), text);
+    while let Some((before, types)) = rest.split_once(" : ") {
+        if !short.is_empty() && !before.trim_start().starts_with("outs(") {
+            return short;
+        }
+        short.push_str(before);
+        let Some((_, after)) = types.split_once(')') else { return short };
+        short.push(')');
+        rest = after;
+    }
+    if short.is_empty() { text.trim_end().to_owned() } else { short }
+}
+
+fn memory_row(memory: &MemoryUse) -> [String; 4] {
+    let capacity = format!("of {} {}", grouped(memory.capacity), memory.unit);
+    [memory.name.clone(), grouped(memory.peak), capacity, percent(memory.peak as f64, memory.capacity as f64)]
+}
+
+fn percent(part: f64, all: f64) -> String {
+    format!("{:.0}%", if all > 0.0 { 100.0 * part / all } else { 0.0 })
+}
