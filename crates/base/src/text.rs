@@ -160,6 +160,14 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
+/// Why a file could not be read or written, as the end of a sentence.
+pub fn io_reason(error: &std::io::Error) -> String {
+    let reason = error.to_string();
+    let mut reason = reason.split(" (os error").next().unwrap_or_default().to_owned();
+    reason.get_mut(..1).map(str::make_ascii_lowercase);
+    reason
+}
+
 /// The known word that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

@@ -26,9 +26,9 @@ const MAX_GAP: u32 = 5000;
 /// A longer span is underlined only as far as its first word, which leaves room for its label.
 const MAX_UNDERLINE: usize = 72;
 
-/// Renders every diagnostic of an error. Spans point into `program` unless the error names another file.
-pub fn error(error: &Error, program: Option<&Source>, color: bool) -> String {
-    let source = error.source.as_deref().or(program);
+/// Renders every diagnostic of an error. Its places are shown if it names their source.
+pub fn error(error: &Error, color: bool) -> String {
+    let source = error.source.as_deref();
     let shown = error.diagnostics.iter().take(MAX_SHOWN);
     let mut parts: Vec<String> =
         shown.map(|diagnostic| render(Level::ERROR, None, diagnostic, source, color)).collect();
@@ -39,8 +39,14 @@ pub fn error(error: &Error, program: Option<&Source>, color: bool) -> String {
 }
 
 /// Renders a warning about the input, as opposed to a finding about the kernel.
-pub fn warning(diagnostic: &Diagnostic, source: Option<&Source>, color: bool) -> String {
-    render(Level::WARNING, None, diagnostic, source, color)
+pub fn warning(diagnostic: &Diagnostic, source: &Source, color: bool) -> String {
+    render(Level::WARNING, None, diagnostic, Some(source), color)
+}
+
+/// Renders a remark that has no place.
+pub fn note(text: &str, color: bool) -> String {
+    let (on, off) = if color { ("\x1b[1;92m", "\x1b[0m") } else { ("", "") };
+    format!("{on}note{off}: {}\n", printable(text))
 }
 
 pub fn finding(finding: &Finding, source: &Source, color: bool) -> String {
@@ -137,6 +143,8 @@ fn underline(source: &Source, line: u32, label: &Label) -> Range<usize> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use pipeloom_base::{FindingKind, Span};
 
     use super::*;
@@ -175,25 +183,25 @@ error[race]: two pipes touch one tile
 
     #[test]
     fn a_huge_line_is_cut_around_its_mark_and_keeps_its_column() {
-        let source = Source::new("k.mlir", format!("{0}oops{0}", "é".repeat(100_000)));
-        let text = error(&Error::bad_input("no").label(span_of(&source, "oops"), "here"), Some(&source), false);
+        let source = Arc::new(Source::new("k.mlir", format!("{0}oops{0}", "é".repeat(100_000))));
+        let text = error(&Error::bad_input("no").label(span_of(&source, "oops"), "here").in_source(&source), false);
         assert!(text.contains("k.mlir:1:100001") && text.contains("éoopsé") && text.contains(" ^^^^ here"), "{text}");
         assert!(text.len() < 400, "{text}");
     }
 
     #[test]
     fn control_characters_stay_text() {
-        let source = Source::new("\x1b[2Jk", "a\x07\u{9b}b\n");
+        let source = Arc::new(Source::new("\x1b[2Jk", "a\x07\u{9b}b\n"));
         let bad = Error::bad_input("\x1b[2J").label(span_of(&source, "b"), "\x1b").note("\x1b").help("\r");
-        let text = error(&bad, Some(&source), false);
+        let text = error(&bad.in_source(&source), false);
         assert!(text.chars().all(|shown| shown == '\n' || !shown.is_control()), "{text:?}");
     }
 
     #[test]
     fn any_span_can_be_rendered() {
-        let source = Source::new("k", "é\n\n\t中 x\n");
+        let source = Arc::new(Source::new("k", "é\n\n\t中 x\n"));
         for (start, end) in (0..14).flat_map(|start| (0..14).map(move |end| (start, end))) {
-            let text = error(&Error::bad_input("no").label(Span::new(start, end), "here"), Some(&source), false);
+            let text = error(&Error::bad_input("no").label(Span::new(start, end), "here").in_source(&source), false);
             assert!(text.contains("here"), "{start}..{end}: {text}");
         }
     }

@@ -39,15 +39,15 @@ pub fn finding(finding: &Finding, source: &Source) -> Value {
 }
 
 /// The object that stands in for a command's result when it fails.
-pub fn error(error: &Error, program: Option<&Source>) -> Value {
-    let source = error.source.as_deref().or(program);
+pub fn error(error: &Error) -> Value {
+    let source = error.source.as_deref();
     let kind = match error.kind {
         ErrorKind::BadInput => "bad-input",
         ErrorKind::Unsupported => "unsupported",
         ErrorKind::Interrupted => "interrupted",
     };
     let diagnostics: Vec<_> = error.diagnostics.iter().map(|each| diagnostic(each, source)).collect();
-    json!({"error": {"kind": kind, "message": error.to_string(), "diagnostics": diagnostics}})
+    json!({"ok": false, "error": {"kind": kind, "message": error.to_string(), "diagnostics": diagnostics}})
 }
 
 /// An object with these keys, in this order.

@@ -21,4 +21,4 @@ pub use engine::Group;
 pub use event::*;
 pub use kernel::{Kernel, Param, ParamType};
 pub use launch::{Arg, DEFAULT_MAX_STEPS, Launch, MAX_BLOCKS, Options, Values};
-pub use run::{Run, Tensor, TensorRole};
+pub use run::{Run, Tensor, TensorRole, check_shape};

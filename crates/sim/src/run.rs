@@ -183,7 +183,8 @@ fn run_range(
     Ok(())
 }
 
-fn check_shape(kernel: &Kernel<'_>, launch: &Launch) -> Result<()> {
+/// Whether a launch has the right numbers of blocks and arguments, whatever the arguments are.
+pub fn check_shape(kernel: &Kernel<'_>, launch: &Launch) -> Result<()> {
     let fail = |message: String, label: &str| Error::bad_input(message).label(kernel.span(), label);
     let name = kernel.name();
     if !(1..=MAX_BLOCKS).contains(&launch.blocks) {

@@ -7,15 +7,38 @@ use std::path::Path;
 use pipeloom_base::{DType, Error, Result, text};
 use serde_json::{Map, Value};
 
-use crate::{Tensor, failure, npy, size_in_bytes};
+use crate::{Header, Stored, Tensor, failure, io_failure, npy};
 
 /// The format's own limit.
 const MAX_SAFETENSORS_HEADER: u64 = 100_000_000;
 
+/// What to do with a stream that stands at a tensor's elements.
+type Finish<T> = fn(Stored, &mut dyn Read) -> Result<T>;
+
 /// Reads `FILE.npy`, `FILE.npz:MEMBER` or `FILE.safetensors:MEMBER`. A file's only member needs no name.
 pub fn read(path: &Path) -> Result<Tensor> {
+    open(path, |stored, input| {
+        let tensor = stored.read(input)?;
+        // An archive verifies its checksum in the read that finds the end.
+        input.read(&mut [0]).map(|_| tensor).map_err(io_failure)
+    })
+}
+
+/// As [`read`], without the elements.
+pub fn read_header(path: &Path) -> Result<Header> {
+    open(path, |stored, _| stored.header.fits_in(stored.available.unwrap_or(u64::MAX)).map(|_| stored.header))
+}
+
+/// The file that a path names, and the member after its colon.
+pub fn split_member(path: &Path) -> (&Path, Option<&str>) {
+    let name = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
+    let mut splits = name.match_indices(':').map(|(at, _)| (Path::new(&name[..at]), Some(&name[at + 1..])));
+    splits.find(|(file, _)| file.is_file()).unwrap_or((path, None))
+}
+
+fn open<T>(path: &Path, finish: Finish<T>) -> Result<T> {
     let (file, member) = split_member(path);
-    read_member(file, member).map_err(|mut error| {
+    open_member(file, member, finish).map_err(|mut error| {
         for diagnostic in &mut error.diagnostics {
             diagnostic.message = format!("cannot read `{}`: {}", file.display(), diagnostic.message);
         }
@@ -23,27 +46,26 @@ pub fn read(path: &Path) -> Result<Tensor> {
     })
 }
 
-fn split_member(path: &Path) -> (&Path, Option<&str>) {
-    let name = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
-    let mut splits = name.match_indices(':').map(|(at, _)| (Path::new(&name[..at]), Some(&name[at + 1..])));
-    splits.find(|(file, _)| file.is_file()).unwrap_or((path, None))
-}
-
-fn read_member(path: &Path, member: Option<&str>) -> Result<Tensor> {
-    let mut file = File::open(path).map_err(failure)?;
-    let length = file.metadata().map_err(failure)?.len();
+fn open_member<T>(path: &Path, member: Option<&str>, finish: Finish<T>) -> Result<T> {
+    let mut file = File::open(path).map_err(io_failure)?;
+    let length = file.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
     let mut start = Vec::new();
-    file.by_ref().take(9).read_to_end(&mut start).map_err(failure)?;
+    file.by_ref().take(9).read_to_end(&mut start).map_err(io_failure)?;
     match (start.as_slice(), member) {
-        (start, None) if start.starts_with(npy::MAGIC) => npy::read(start.chain(file), length),
+        (start, None) if start.starts_with(npy::MAGIC) => {
+            let mut input = start.chain(file);
+            finish(npy::open(&mut input, length)?, &mut input)
+        }
         (start, Some(_)) if start.starts_with(npy::MAGIC) => Err(Error::bad_input("a .npy file has no members")),
-        ([b'P', b'K', 3 | 5, 4 | 6, ..], _) => read_npz(file, member),
+        ([b'P', b'K', 3 | 5, 4 | 6, ..], _) => open_npz(file, member, finish),
         (&[a, b, c, d, 0, 0, 0, 0, b'{'], _) => {
-            read_safetensors(file, length, u32::from_le_bytes([a, b, c, d]).into(), member)
+            let header_length = u32::from_le_bytes([a, b, c, d]).into();
+            finish(open_safetensors(&mut file, length.unwrap_or(0), header_length, member)?, &mut file)
         }
         ([], _) => Err(Error::bad_input("it is empty")),
         (b"version h", _) => Err(Error::bad_input("it is a Git LFS pointer").help("run `git lfs pull`")),
-        _ => Err(Error::bad_input("it is not a .npy, .npz or safetensors file")),
+        _ => Err(Error::bad_input("it is not a .npy, .npz or safetensors file")
+            .help("save it with `numpy.save`; raw data first needs `numpy.fromfile` with its type")),
     }
 }
 
@@ -67,7 +89,7 @@ fn choose(names: &[&str], member: Option<&str>) -> Result<usize> {
     Err(error.note(format!("its members are: {}{more}", names[..names.len().min(12)].join(", "))))
 }
 
-fn read_npz(file: File, member: Option<&str>) -> Result<Tensor> {
+fn open_npz<T>(file: File, member: Option<&str>, finish: Finish<T>) -> Result<T> {
     let mut archive = zip::ZipArchive::new(file).map_err(failure)?;
     let entries: Vec<String> =
         archive.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>().map_err(failure)?;
@@ -78,12 +100,10 @@ fn read_npz(file: File, member: Option<&str>) -> Result<Tensor> {
     let chosen = choose(&names, member.map(|name| name.strip_suffix(".npy").unwrap_or(name)))?;
     let mut entry = archive.by_index(chosen).map_err(failure)?;
     let length = entry.size();
-    let tensor = npy::read(&mut entry, length)?;
-    // The checksum is verified by the read that finds the end.
-    entry.read(&mut [0]).map(|_| tensor).map_err(failure)
+    finish(npy::open(&mut entry, Some(length))?, &mut entry)
 }
 
-fn read_safetensors(mut file: File, length: u64, header_length: u64, member: Option<&str>) -> Result<Tensor> {
+fn open_safetensors(file: &mut File, length: u64, header_length: u64, member: Option<&str>) -> Result<Stored> {
     let malformed = || Error::bad_input("its safetensors header is damaged");
     if header_length > MAX_SAFETENSORS_HEADER.min(length) {
         return Err(malformed());
@@ -100,11 +120,11 @@ fn read_safetensors(mut file: File, length: u64, header_length: u64, member: Opt
     };
     let dtype =
         dtype.ok_or_else(|| failure(format!("its element type is {}, which no kernel takes", entry["dtype"])))?;
-    let shape = numbers("shape")?;
+    let header = Header { dtype, shape: numbers("shape")? };
     match numbers("data_offsets")?[..] {
-        [start, end] if end.checked_sub(start) == Some(size_in_bytes(dtype, &shape)?) => {
-            file.seek(SeekFrom::Start((start as u64).min(length) + 8 + header_length)).map_err(failure)?;
-            Tensor::read_data(file, length, dtype, shape)
+        [start, end] if end.checked_sub(start) == Some(header.size()?) => {
+            let at = file.seek(SeekFrom::Start((start as u64).min(length) + 8 + header_length)).map_err(io_failure)?;
+            Ok(Stored { header, big_endian: false, column_major: false, available: Some(length.saturating_sub(at)) })
         }
         _ => Err(malformed()),
     }
@@ -124,10 +144,11 @@ mod tests {
         let mut archive = zip::ZipWriter::new(File::create(folder.path().join("w.npz")).unwrap());
         for (name, value) in [("bias.npy", 1.0), ("weight.npy", 2.0)] {
             archive.start_file(name, SimpleFileOptions::default()).unwrap();
-            npy::write(&mut archive, &Tensor::from_f32(vec![1], &[value])).unwrap();
+            npy::write_header(&mut archive, &Header { dtype: DType::F32, shape: vec![1] }).unwrap();
+            archive.write_all(&f32::to_le_bytes(value)).unwrap();
         }
         archive.finish().unwrap();
-        assert_eq!(read(&folder.path().join("w.npz:weight")).unwrap().to_f32s().unwrap(), [2.0]);
+        assert_eq!(read(&folder.path().join("w.npz:weight")).unwrap(), Tensor::from_f32(vec![1], &[2.0]));
         let unnamed = read(&folder.path().join("w.npz")).unwrap_err();
         assert_eq!(unnamed.diagnostics[0].notes, ["its members are: bias, weight"]);
         let misspelt = read(&folder.path().join("w.npz:wieght")).unwrap_err();

@@ -11,7 +11,7 @@ use std::io::Read;
 use half::{bf16, f16};
 use pipeloom_base::{DType, Error, Result};
 
-pub use archive::read;
+pub use archive::{read, read_header, split_member};
 pub use compare::{Comparison, Mismatch, Tolerance, compare};
 
 /// The most bytes that one tensor may hold.
@@ -62,51 +62,116 @@ pub fn stands_for(given: DType, wanted: DType) -> bool {
         )
 }
 
-/// The bytes that a tensor of this shape takes, unless they pass [`MAX_BYTES`].
-pub fn size_in_bytes(dtype: DType, shape: &[usize]) -> Result<usize> {
-    let bytes = shape.iter().fold(element_bytes(dtype), |bytes, &size| bytes.saturating_mul(size));
-    if bytes as u64 > MAX_BYTES {
-        let limit = MAX_BYTES >> 30;
-        return Err(Error::bad_input(format!("a tensor of shape {shape:?} is over the limit of {limit} GiB")));
+/// A tensor's type and shape.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+}
+
+impl Header {
+    pub fn count(&self) -> usize {
+        self.shape.iter().fold(1, |count, &size| count.saturating_mul(size))
     }
-    Ok(bytes)
+
+    /// The bytes of the elements, unless they pass [`MAX_BYTES`].
+    pub fn size(&self) -> Result<usize> {
+        let bytes = self.count().saturating_mul(element_bytes(self.dtype));
+        if bytes as u64 > MAX_BYTES {
+            return Err(Error::bad_input(format!("{self} is over the limit of {} GiB", MAX_BYTES >> 30)));
+        }
+        Ok(bytes)
+    }
+
+    /// Fails if the elements take more than `available` bytes.
+    fn fits_in(&self, available: u64) -> Result<usize> {
+        let size = self.size()?;
+        if size as u64 > available {
+            return Err(failure(format!("it is cut short: {self} takes {size} bytes, but it has {available}")));
+        }
+        Ok(size)
+    }
+}
+
+impl std::fmt::Display for Header {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of shape {:?}", numpy_name(self.dtype), self.shape)
+    }
+}
+
+pub fn f32s(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
+}
+
+/// Turns booleans into bits, the first in the lowest.
+pub fn pack_bits(booleans: &[u8]) -> Vec<u8> {
+    booleans.chunks(8).map(|eight| eight.iter().rev().fold(0, |bits, &set| bits << 1 | u8::from(set != 0))).collect()
+}
+
+pub fn unpack_bits(bits: &[u8], count: usize) -> Vec<u8> {
+    (0..count).map(|index| bits[index / 8] >> (index % 8) & 1).collect()
 }
 
 impl Tensor {
-    pub fn zeros(dtype: DType, shape: Vec<usize>) -> Result<Tensor> {
-        Ok(Tensor { dtype, bytes: vec![0; size_in_bytes(dtype, &shape)?], shape })
-    }
-
     pub fn from_f32(shape: Vec<usize>, values: &[f32]) -> Tensor {
         Tensor { dtype: DType::F32, shape, bytes: values.iter().flat_map(|value| value.to_le_bytes()).collect() }
     }
+}
 
-    /// The elements, if they are `f32`.
-    pub fn to_f32s(&self) -> Option<Vec<f32>> {
-        (self.dtype == DType::F32).then(|| self.bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
-    }
+/// How a file stores its tensor's elements.
+struct Stored {
+    header: Header,
+    big_endian: bool,
+    column_major: bool,
+    /// The bytes that follow the header, or `None` for a stream of unknown length.
+    available: Option<u64>,
+}
 
-    pub fn count(&self) -> usize {
-        self.bytes.len() / element_bytes(self.dtype)
-    }
-
-    /// Reads the data that follows a header. `available` bounds what is reserved for a header that lies.
-    fn read_data(input: impl Read, available: u64, dtype: DType, shape: Vec<usize>) -> Result<Tensor> {
-        let size = size_in_bytes(dtype, &shape)?;
+impl Stored {
+    fn read(self, input: &mut dyn Read) -> Result<Tensor> {
+        let size = self.header.fits_in(self.available.unwrap_or(u64::MAX))?;
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(available.min(size as u64) as usize).map_err(failure)?;
-        input.take(size as u64).read_to_end(&mut bytes).map_err(failure)?;
-        if bytes.len() < size {
-            let (name, found) = (numpy_name(dtype), bytes.len());
-            let message = format!("it is cut short: {name} of shape {shape:?} takes {size} bytes, but it has {found}");
-            return Err(Error::bad_input(message));
+        if self.available.is_some() {
+            bytes.try_reserve_exact(size).map_err(failure)?;
+        }
+        input.take(size as u64).read_to_end(&mut bytes).map_err(io_failure)?;
+        self.header.fits_in(bytes.len() as u64)?;
+        let Header { dtype, shape } = self.header;
+        if self.big_endian {
+            bytes.chunks_exact_mut(element_bytes(dtype)).for_each(<[u8]>::reverse);
+        }
+        if self.column_major && shape.len() > 1 && size > 0 {
+            bytes = to_row_major(&bytes, &shape, element_bytes(dtype));
         }
         Ok(Tensor { dtype, shape, bytes })
     }
 }
 
+fn to_row_major(bytes: &[u8], shape: &[usize], width: usize) -> Vec<u8> {
+    let strides: Vec<usize> = (0..shape.len()).map(|dim| width * shape[..dim].iter().product::<usize>()).collect();
+    let (mut index, mut at) = (vec![0; shape.len()], 0);
+    let mut ordered = Vec::with_capacity(bytes.len());
+    while ordered.len() < bytes.len() {
+        ordered.extend_from_slice(&bytes[at..at + width]);
+        for dim in (0..shape.len()).rev() {
+            index[dim] += 1;
+            at += strides[dim];
+            if index[dim] < shape[dim] {
+                break;
+            }
+            index[dim] = 0;
+            at -= strides[dim] * shape[dim];
+        }
+    }
+    ordered
+}
+
 fn failure(cause: impl std::fmt::Display) -> Error {
     Error::bad_input(cause.to_string())
+}
+
+fn io_failure(cause: std::io::Error) -> Error {
+    Error::bad_input(pipeloom_base::text::io_reason(&cause))
 }
 
 /// One element's value. Integers stay exact.

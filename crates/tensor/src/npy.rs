@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 
 use pipeloom_base::{DType, Error, Result};
 
-use crate::{Tensor, element_bytes};
+use crate::{Header, Stored, Tensor, element_bytes};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER: usize = 1 << 16;
@@ -31,30 +31,26 @@ const CODES: [(&str, DType); 15] = [
 ];
 
 /// Reads a whole file's bytes.
-pub fn parse(bytes: &[u8]) -> Result<Tensor> {
-    read(bytes, bytes.len() as u64)
+pub fn parse(mut bytes: &[u8]) -> Result<Tensor> {
+    let length = bytes.len() as u64;
+    open(&mut bytes, Some(length))?.read(&mut bytes)
 }
 
-/// Reads a stream of about `length` bytes.
-pub(crate) fn read(mut input: impl Read, length: u64) -> Result<Tensor> {
-    let header = read_header(&mut input)?;
-    let (dtype, big_endian) = dtype(&header)?;
-    let fortran = match value_of(&header, "fortran_order")? {
+/// Reads up to the elements, in a stream of `length` bytes.
+pub(crate) fn open(input: &mut dyn Read, length: Option<u64>) -> Result<Stored> {
+    let (text, taken) = read_header(input)?;
+    let (dtype, big_endian) = dtype(&text)?;
+    let column_major = match value_of(&text, "fortran_order")? {
         value if value.starts_with("True") => true,
         value if value.starts_with("False") => false,
         _ => return Err(malformed("fortran_order")),
     };
-    let mut tensor = Tensor::read_data(input, length, dtype, shape(&header)?)?;
-    if big_endian {
-        tensor.bytes.chunks_exact_mut(element_bytes(dtype)).for_each(<[u8]>::reverse);
-    }
-    if fortran && tensor.shape.len() > 1 && !tensor.bytes.is_empty() {
-        tensor.bytes = to_row_major(&tensor);
-    }
-    Ok(tensor)
+    let available = length.map(|length| length.saturating_sub(taken as u64));
+    Ok(Stored { header: Header { dtype, shape: shape(&text)? }, big_endian, column_major, available })
 }
 
-fn read_header(input: &mut impl Read) -> Result<String> {
+/// The header's text, and the bytes that it took.
+fn read_header(input: &mut dyn Read) -> Result<(String, usize)> {
     let mut take = |count: usize| {
         let mut bytes = vec![0; count];
         input.read_exact(&mut bytes).map(|()| bytes).map_err(|_| Error::bad_input("its .npy header is cut short"))
@@ -70,7 +66,7 @@ fn read_header(input: &mut impl Read) -> Result<String> {
     if length > MAX_HEADER {
         return Err(Error::bad_input(format!("its .npy header claims {length} bytes; the limit is {MAX_HEADER}")));
     }
-    Ok(String::from_utf8_lossy(&take(length)?).replace('"', "'"))
+    Ok((String::from_utf8_lossy(&take(length)?).replace('"', "'"), start.len() + width + length))
 }
 
 fn malformed(key: &str) -> Error {
@@ -107,28 +103,8 @@ fn shape(header: &str) -> Result<Vec<usize>> {
     shape.filter(|shape| shape.len() <= MAX_RANK).ok_or_else(|| malformed("shape"))
 }
 
-fn to_row_major(Tensor { dtype, shape, bytes }: &Tensor) -> Vec<u8> {
-    let width = element_bytes(*dtype);
-    let strides: Vec<usize> = (0..shape.len()).map(|dim| width * shape[..dim].iter().product::<usize>()).collect();
-    let (mut index, mut at) = (vec![0; shape.len()], 0);
-    let mut ordered = Vec::with_capacity(bytes.len());
-    while ordered.len() < bytes.len() {
-        ordered.extend_from_slice(&bytes[at..at + width]);
-        for dim in (0..shape.len()).rev() {
-            index[dim] += 1;
-            at += strides[dim];
-            if index[dim] < shape[dim] {
-                break;
-            }
-            index[dim] = 0;
-            at -= strides[dim] * shape[dim];
-        }
-    }
-    ordered
-}
-
-/// Writes version 1, as `numpy.save` does.
-pub fn write(output: &mut (impl Write + ?Sized), tensor: &Tensor) -> io::Result<()> {
+/// Writes all that comes before the elements, in version 1 as `numpy.save` does.
+pub fn write_header(output: &mut dyn Write, tensor: &Header) -> io::Result<()> {
     let order = if element_bytes(tensor.dtype) == 1 { '|' } else { '<' };
     let code = CODES.iter().find(|(_, dtype)| *dtype == tensor.dtype).map_or("V1", |(code, _)| code);
     let sizes: Vec<String> = tensor.shape.iter().map(usize::to_string).collect();
@@ -138,8 +114,7 @@ pub fn write(output: &mut (impl Write + ?Sized), tensor: &Tensor) -> io::Result<
     let length = (prefix + header.len() + 1).next_multiple_of(64) - prefix;
     let stated = u16::try_from(length).map_err(io::Error::other)?.to_le_bytes();
     let padded = format!("{header:width$}\n", width = length - 1);
-    output.write_all(&[MAGIC, &[1, 0], &stated, padded.as_bytes()].concat())?;
-    output.write_all(&tensor.bytes)
+    output.write_all(&[MAGIC, &[1, 0], &stated, padded.as_bytes()].concat())
 }
 
 #[cfg(test)]
@@ -171,10 +146,11 @@ mod tests {
     #[test]
     fn what_is_written_reads_back() {
         for (dtype, shape) in [(DType::BF16, vec![3]), (DType::I1, vec![]), (DType::F32, vec![2, 0, 5])] {
-            let (tensor, mut bytes) = (Tensor::zeros(dtype, shape).unwrap(), Vec::new());
-            write(&mut bytes, &tensor).unwrap();
-            assert_eq!((bytes.len() - tensor.bytes.len()) % 64, 0);
-            assert_eq!(parse(&bytes).unwrap(), tensor);
+            let (header, mut file) = (Header { dtype, shape: shape.clone() }, Vec::new());
+            write_header(&mut file, &header).unwrap();
+            assert_eq!(file.len() % 64, 0);
+            let bytes = vec![1; header.size().unwrap()];
+            assert_eq!(parse(&[file, bytes.clone()].concat()).unwrap(), Tensor { dtype, shape, bytes });
         }
     }
 

@@ -1,0 +1,113 @@
+//! The five functions for HIVM: each reads the module, calls the crates that do the work, and words the report.
+
+mod check;
+mod lower;
+mod pending;
+mod profile;
+mod run;
+mod schedule;
+mod target;
+
+pub(crate) use check::check;
+pub(crate) use lower::lower;
+use pending::{pipeloom_check, pipeloom_clock};
+use pipeloom_base::Result;
+use pipeloom_base::text::counted;
+use pipeloom_ir::Module;
+use pipeloom_machine::Ascend;
+use pipeloom_sim::{self as sim, Kernel};
+pub(crate) use profile::profile;
+pub(crate) use run::run;
+pub(crate) use schedule::schedule;
+
+use crate::launch::{Bound, Data};
+use crate::{Job, Launch};
+
+/// A module, and the machine that it is for.
+struct Loaded {
+    module: Module,
+    machine: Ascend,
+}
+
+impl<'a> Job<'a> {
+    fn load(&mut self) -> Result<Loaded> {
+        let chosen = self.machine()?;
+        let module = pending::read(self.program.source())?;
+        let machine = match chosen {
+            Some(machine) => machine.into_ascend()?,
+            None => target::machine(&module, &mut self.report)?,
+        };
+        self.report.set("machine", &machine.name);
+        Ok(Loaded { module, machine })
+    }
+
+    fn kernel_name(&self) -> Option<&'a str> {
+        let options = self.options;
+        options.kernel.as_deref().or(options.launch.as_ref().and_then(|launch| launch.kernel.as_deref()))
+    }
+
+    fn kernel<'m>(&mut self, loaded: &'m Loaded) -> Result<Kernel<'m>> {
+        let kernel = Kernel::new(&loaded.module, self.kernel_name(), &loaded.machine)?;
+        self.report.set("kernel", kernel.name());
+        Ok(kernel)
+    }
+
+    fn given_launch(&self) -> Option<&'a Launch> {
+        self.options.launch.as_ref().filter(|launch| launch.is_given())
+    }
+
+    fn aliases(&self) -> Vec<(usize, usize)> {
+        let in_launch = self.options.launch.iter().flat_map(|launch| &launch.aliases);
+        in_launch.chain(&self.options.aliases).copied().collect()
+    }
+
+    /// Tensor files are read only as far as `data` or the kernel's branches and addresses need them.
+    fn bind(&self, launch: &Launch, kernel: &Kernel, data: Data) -> Result<Bound> {
+        let data = if kernel.needs_values() { Data::Read } else { data };
+        launch.bind(kernel, self.program.source(), self.aliases(), self.options.seed, data)
+    }
+
+    /// The launch to time: the user's, or else an invented one, which the report then states.
+    fn timed_launch(&mut self, kernel: &Kernel) -> Result<sim::Launch> {
+        if let Some(launch) = self.given_launch() {
+            return Ok(self.bind(launch, kernel, Data::Skip)?.launch);
+        }
+        let launch = sim::Launch { aliases: self.aliases(), ..pipeloom_check::invent_launch(kernel)? };
+        let flags = pipeloom_check::describe_launch(kernel, &launch);
+        self.report.note(format!("no launch was given, so this is for `{flags}`"));
+        Ok(launch)
+    }
+
+    fn check_options(&self, checks: pipeloom_check::Checks) -> pipeloom_check::Options<'a> {
+        let (program, options) = (self.program, self.options);
+        pipeloom_check::Options {
+            checks,
+            source: Some(program.source()),
+            max_steps: options.max_steps,
+            threads: options.threads,
+            control: options.control.clone(),
+        }
+    }
+
+    fn clock_options(&self) -> pipeloom_clock::Options {
+        let max_steps = self.options.max_steps.unwrap_or(sim::DEFAULT_MAX_STEPS);
+        pipeloom_clock::Options { max_steps, control: self.options.control.clone() }
+    }
+
+    /// Takes over what the checker found, and what the kernel printed.
+    fn record(&mut self, checked: pipeloom_check::Report) {
+        self.report.findings = checked.findings;
+        checked.coverage.into_iter().for_each(|sentence| self.report.note(sentence));
+        let prints: Vec<String> = checked.prints.iter().map(|(core, text)| format!("[{core}] {text}")).collect();
+        prints.iter().for_each(|line| self.report.say(line));
+        if !prints.is_empty() {
+            self.report.set("prints", prints);
+        }
+    }
+}
+
+/// For example `softmax on Ascend910B3, 2 blocks`.
+fn heading(kernel: &Kernel, launch: Option<&sim::Launch>) -> String {
+    let blocks = launch.map(|launch| format!(", {}", counted(launch.blocks.into(), "block")));
+    format!("{} on {}{}", kernel.name(), kernel.machine().name, blocks.unwrap_or_default())
+}

@@ -1,0 +1,45 @@
+//! Machine descriptions, by name or from a file.
+
+use std::path::{Path, PathBuf};
+
+use pipeloom_machine::Description;
+
+use crate::report::Warning;
+use crate::{Error, files};
+
+/// The hardware that a program is scheduled for and simulated on.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub(crate) description: Description,
+    pub(crate) warnings: Vec<Warning>,
+    pub(crate) file: Option<PathBuf>,
+}
+
+impl Machine {
+    /// A built-in machine, such as `mini` or `Ascend910B3`, or the path of a machine file.
+    pub fn find(name_or_path: impl AsRef<Path>) -> Result<Machine, Error> {
+        Ok(Machine::find_from(Path::new(""), name_or_path.as_ref())?)
+    }
+
+    /// The machine's own name.
+    pub fn name(&self) -> &str {
+        self.description.machine.name()
+    }
+
+    /// As [`Machine::find`], with a path taken from `folder`.
+    pub(crate) fn find_from(folder: &Path, name: &Path) -> pipeloom_base::Result<Machine> {
+        let path = folder.join(name);
+        let is_path = name.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) || name.iter().count() > 1;
+        if !is_path {
+            match Description::builtin(&name.to_string_lossy()) {
+                Ok(description) => return Ok(Machine { description, warnings: Vec::new(), file: None }),
+                Err(unknown) if !path.is_file() => return Err(unknown),
+                Err(_) => {}
+            }
+        }
+        let source = files::read_settings(&path)?;
+        let description = pipeloom_machine::parse(&source)?;
+        let warnings = description.warnings.iter().map(|each| Warning::new(each.clone(), &source)).collect();
+        Ok(Machine { description, warnings, file: Some(path) })
+    }
+}

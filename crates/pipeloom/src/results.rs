@@ -1,0 +1,58 @@
+//! What each function gives back besides its report.
+
+use pipeloom_base::profile::Profile;
+
+use crate::{Job, Output, Report};
+
+/// The result of [`crate::schedule`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scheduled {
+    /// The new program. `None` when the report has an error that no schedule repairs.
+    pub program: Option<String>,
+    /// `None` when the input has no sync, or hangs.
+    pub cycles_before: Option<u64>,
+    /// `None` when there is no program.
+    pub cycles_after: Option<u64>,
+    /// What changed and what it gained, and the findings on the result.
+    pub report: Report,
+}
+
+/// The result of [`crate::run`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ran {
+    /// Every buffer argument of a kernel, or every tensor of a mini program, as the run left it.
+    pub outputs: Vec<Output>,
+    /// The findings, and the comparison with what was expected.
+    pub report: Report,
+}
+
+/// The result of [`crate::profile`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Profiled {
+    /// For the whole launch. `None` when it hangs; the report then says why.
+    pub cycles: Option<u64>,
+    /// `None` also for a machine with no clock rate.
+    pub time_us: Option<f64>,
+    /// Pipe use, stalls and the critical path.
+    pub report: Report,
+}
+
+/// The result of [`crate::lower`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Lowered {
+    /// The kernel, as MLIR text.
+    pub program: String,
+    /// With [`crate::Options::explain`], each op beside its intrinsics.
+    pub report: Report,
+}
+
+impl Profiled {
+    /// Words a profile of either language, and ends the job.
+    pub(crate) fn new(profile: &Profile, job: &mut Job) -> Profiled {
+        Profiled { cycles: Some(profile.cycles.round() as u64), time_us: profile.time_us(), report: job.finish() }
+    }
+}
