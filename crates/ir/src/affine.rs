@@ -96,6 +96,10 @@ pub struct AffineMap {
 }
 
 impl AffineMap {
+    pub(crate) fn is_identity(&self) -> bool {
+        self.symbols == 0 && self.results.iter().cloned().eq((0..self.dims).map(AffineExpr::Input))
+    }
+
     pub fn inputs(&self) -> usize {
         self.dims as usize + self.symbols as usize
     }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityList, ListPool, PrimaryMap, entity_impl};
+use indexmap::IndexMap;
 use pipeloom_base::{DType, Span};
+use rustc_hash::FxBuildHasher;
 
 use crate::intern::Interner;
 use crate::ops::Arity;
@@ -25,7 +27,11 @@ macro_rules! ids {
         }
     )*};
 }
-ids!(OpId "op", ValueId "value", BlockId "block", RegionId "region", LocId "loc");
+ids!(OpId "op", ValueId "value", BlockId "block", RegionId "region");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct LocId(u32);
+entity_impl!(LocId, "loc");
 
 /// Where a value comes from, with its position among the results or arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +95,11 @@ pub struct Module {
     pub(crate) attrs: Interner<Attr>,
     pub(crate) names: Interner<Box<str>>,
     pub(crate) value_names: Interner<Box<str>>,
+    /// What stands between the brackets of each `loc(...)`.
+    pub(crate) locs: Interner<Box<str>>,
+    pub(crate) loc_aliases: IndexMap<Box<str>, LocId, FxBuildHasher>,
+    /// The `{-# ... #-}` at the end of the file.
+    pub(crate) resources: Option<Box<str>>,
     pub(crate) root: OpId,
 }
 
@@ -101,6 +112,11 @@ impl Default for Module {
 /// The keys under which an [`OpKind::Unknown`] keeps what the op table cannot tell.
 pub(crate) mod unknown {
     pub const NAME: &str = "\0name";
+    pub const PROPERTIES: &str = "\0properties";
+    /// Custom syntax, with a hole for each operand and successor.
+    pub const TEXT: &str = "\0text";
+    pub const VALUE_HOLE: char = '\u{0}';
+    pub const BLOCK_HOLE: char = '\u{1}';
 }
 
 impl Module {
@@ -119,6 +135,9 @@ impl Module {
             attrs: Interner::default(),
             names: Interner::default(),
             value_names: Interner::default(),
+            locs: Interner::default(),
+            loc_aliases: IndexMap::default(),
+            resources: None,
             root: OpId(0),
         };
         for ty in DType::ALL.map(Type::Scalar).into_iter().chain([Type::Unknown]) {

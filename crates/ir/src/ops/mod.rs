@@ -1,7 +1,9 @@
 //! The table of ops: for each, its operands, attributes, results, syntax, pipe and use of memory.
 
 pub(crate) mod enums;
+pub(crate) mod format;
 mod hivm;
+pub(crate) mod others;
 mod spec;
 mod standard;
 mod table;

@@ -211,6 +211,7 @@ pub enum Syntax {
     /// | `^x` | a successor, which is passed the group `x` |
     /// | `{}` | the attributes that stand nowhere else |
     /// | `<?...?>` | a part that is there when the first thing that it names is |
+    /// | `<*...*>` | a part that is always printed, and that another release leaves out |
     /// | `<!...!>` | another release's spelling, which is read and never printed |
     Format(&'static str),
 }

@@ -1,0 +1,135 @@
+//! MLIR text to a [`Module`], by recursive descent over bytes.
+//!
+//! A bad op is reported and skipped, so one pass finds several errors.
+
+mod affine;
+mod aliases;
+mod attrs;
+mod cursor;
+mod formatted;
+mod opaque;
+mod ops;
+mod scope;
+mod special;
+mod types;
+
+use std::ops::Range;
+
+use pipeloom_base::{Diagnostic, Error, ErrorKind, Result};
+use rustc_hash::FxHashMap;
+
+use crate::{AttrId, Module, OpId, OpKind, TypeId, limits, verify};
+
+type Parsed<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// Reads and verifies a module in custom or generic syntax. Ops that are not in the table are kept as they are.
+pub fn parse(text: &str) -> Result<Module> {
+    let mut parser = Parser::new(text);
+    let ops = parser.piece(0..text.len());
+    let mut module = parser.finish()?;
+    module.adopt_top_level(&ops);
+    verify(&module)?;
+    Ok(module)
+}
+
+impl Module {
+    /// Makes a lone `builtin.module` the root, and anything else the root's contents.
+    pub(crate) fn adopt_top_level(&mut self, ops: &[OpId]) {
+        match *ops {
+            [op] if self.kind(op) == OpKind::Module => self.root = op,
+            _ => self.set_ops(self.body(self.root), ops),
+        }
+    }
+}
+
+pub(crate) struct Parser<'a> {
+    whole: &'a str,
+    /// `whole` up to the end of the piece being read.
+    text: &'a str,
+    pos: usize,
+    /// Where the last token ended.
+    end: usize,
+    op_start: usize,
+    module: Module,
+    errors: Vec<Diagnostic>,
+    stopped: bool,
+    region_depth: u32,
+    bracket_depth: u32,
+    /// The most that `bracket_depth` has been in the alias being defined.
+    deepest: u32,
+    scope: scope::Scope<'a>,
+    aliases: aliases::Aliases<'a>,
+    /// Kernels repeat a few long types and enumeration cases, so each spelling is taken apart once.
+    known_types: FxHashMap<&'a str, TypeId>,
+    known_cases: FxHashMap<(&'a str, &'a str), AttrId>,
+}
+
+impl<'a> Parser<'a> {
+    pub(crate) fn new(text: &'a str) -> Self {
+        Parser {
+            whole: text,
+            text,
+            pos: 0,
+            end: 0,
+            op_start: 0,
+            module: Module::new(),
+            errors: Vec::new(),
+            stopped: false,
+            region_depth: 0,
+            bracket_depth: 0,
+            deepest: 0,
+            scope: scope::Scope::default(),
+            aliases: aliases::Aliases::new(text.len()),
+            known_types: FxHashMap::default(),
+            known_cases: FxHashMap::default(),
+        }
+    }
+
+    /// Reads a part of the text that has aliases of its own. Its top-level ops are left in no block.
+    pub(crate) fn piece(&mut self, range: Range<usize>) -> Vec<OpId> {
+        self.text = &self.whole[..range.end];
+        (self.end, self.pos) = (range.start, self.after_blanks(range.start));
+        self.known_types.clear();
+        let block = self.module.body(self.module.root);
+        while !self.at_end() && !self.stopped {
+            self.op_start = self.pos;
+            let result = match self.peek() {
+                b'#' | b'!' => self.alias_definition(),
+                b'{' if self.sees("{-#") => self.resources(),
+                _ => self.op(block),
+            };
+            if let Err(diagnostic) = result {
+                self.report(*diagnostic);
+                self.stopped = true;
+            }
+        }
+        self.leave_piece();
+        self.aliases.next_piece();
+        let ops = self.module.ops(block).collect();
+        self.module.set_ops(block, &[]);
+        ops
+    }
+
+    /// The module, not yet verified, or every error found.
+    pub(crate) fn finish(mut self) -> Result<Module> {
+        if self.errors.is_empty() {
+            return Ok(self.module);
+        }
+        self.errors.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span.start));
+        Err(Error::many(ErrorKind::BadInput, self.errors))
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        if self.errors.len() < limits::ERRORS {
+            self.errors.push(diagnostic);
+        }
+        self.stopped |= self.errors.len() == limits::ERRORS;
+    }
+
+    /// The `{-# ... #-}` at the end of a file.
+    fn resources(&mut self) -> Parsed<()> {
+        let end = self.bracket_end(self.pos)?;
+        self.module.resources = Some(self.take_to(end).into());
+        Ok(())
+    }
+}
