@@ -27,6 +27,7 @@ pub enum FindingKind {
     OutOfBounds,
     Misaligned,
     UninitializedRead,
+    AssertionFailed,
     RedundantSync,
     StaleCache,
 }
@@ -43,6 +44,7 @@ impl FindingKind {
             FindingKind::OutOfBounds => "out-of-bounds",
             FindingKind::Misaligned => "misaligned",
             FindingKind::UninitializedRead => "uninitialized-read",
+            FindingKind::AssertionFailed => "assertion-failed",
             FindingKind::RedundantSync => "redundant-sync",
             FindingKind::StaleCache => "stale-cache",
         }
