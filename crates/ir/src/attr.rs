@@ -172,6 +172,11 @@ impl Module {
         self.entries(dict).iter().find(|entry| self.name_text(entry.0) == name).map(|entry| entry.1)
     }
 
+    /// All of an op's attributes as one, which is equal for ops with equal attributes.
+    pub fn attr_dict(&self, op: OpId) -> AttrId {
+        self.ops[op].attrs
+    }
+
     /// An op's attributes, properties included, sorted by name.
     pub fn attrs(&self, op: OpId) -> impl Iterator<Item = (&str, &Attr)> {
         self.entries(self.ops[op].attrs).iter().map(|&(name, value)| (self.name_text(name), self.attr_value(value)))

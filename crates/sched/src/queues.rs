@@ -15,7 +15,7 @@ pub struct Queues {
     pub count: usize,
     /// The class whose tasks run on the unit that issues.
     pub issuer: usize,
-    /// The cycles that issuing any task takes.
+    /// The cycles that issuing a task to a queue takes.
     pub issue_cycles: u32,
     /// The size of each pool of storage.
     pub capacity: Vec<u64>,
@@ -38,6 +38,8 @@ pub struct Policy {
     pub patience: u64,
     /// Tasks that block for an unknown time, and so go only when nothing else can.
     pub last_resort: Vec<u32>,
+    /// Tasks that the issuer does not issue until their queue has drained.
+    pub stalls: Vec<u32>,
     /// Whether the tasks are a loop's body, whose queues start as unevenly as they end.
     pub repeats: bool,
 }
@@ -59,6 +61,7 @@ struct Issue<'a> {
     policy: &'a Policy,
     storage: Storage<'a>,
     last_resort: Vec<bool>,
+    stalls: Vec<bool>,
     /// When each queue can start a task, and when all that it has started is complete.
     free: Vec<u64>,
     drained: Vec<u64>,
@@ -71,14 +74,18 @@ struct Issue<'a> {
 
 impl<'a> Issue<'a> {
     fn new(graph: &'a Graph, queues: &'a Queues, held: &'a [Held], policy: &'a Policy, free: Vec<u64>) -> Self {
-        let mut last_resort = vec![false; graph.len()];
-        policy.last_resort.iter().for_each(|&task| last_resort[task as usize] = true);
+        let marks = |tasks: &[u32]| {
+            let mut marks = vec![false; graph.len()];
+            tasks.iter().for_each(|&task| marks[task as usize] = true);
+            marks
+        };
         Issue {
             graph,
             queues,
             policy,
             storage: Storage::new(graph.len(), &queues.capacity, held),
-            last_resort,
+            last_resort: marks(&policy.last_resort),
+            stalls: marks(&policy.stalls),
             drained: free.clone(),
             free,
             round: vec![1; queues.count],
@@ -117,7 +124,7 @@ impl<'a> Issue<'a> {
     }
 
     fn needs_drain(&self, task: usize) -> bool {
-        self.follows_round[task] == self.round[self.class(task)]
+        self.stalls[task] || self.follows_round[task] == self.round[self.class(task)]
     }
 
     fn earliest(&self, task: usize) -> u64 {
@@ -151,7 +158,10 @@ impl<'a> Issue<'a> {
         let timing = self.graph.tasks()[task];
         self.free[class] = start + u64::from(timing.occupancy);
         self.drained[class] = self.drained[class].max(start + u64::from(timing.latency.max(timing.occupancy)));
-        self.free[self.queues.issuer] += u64::from(self.queues.issue_cycles);
+        if class != self.queues.issuer {
+            let issuer = &mut self.free[self.queues.issuer];
+            *issuer = if self.stalls[task] { start } else { *issuer } + u64::from(self.queues.issue_cycles);
+        }
         for edge in self.graph.successors(task).iter().filter(|edge| edge.latency > 0) {
             let to = edge.to as usize;
             self.release[to] = self.release[to].max(start + u64::from(edge.latency));

@@ -5,7 +5,7 @@ use pipeloom_ir::{DYNAMIC, Module, OpId, OpKind, SyncOp, ValueId};
 use pipeloom_machine::Ascend;
 use pipeloom_sim::{MmadSlice, MmadStep};
 
-use super::{Site, mmad_step};
+use super::{ScalarPart, Site, mmad_step};
 
 /// Stands in for a size that nothing bounds.
 const UNKNOWN_SIZE: i64 = 64;
@@ -23,6 +23,8 @@ pub struct OpCost {
     pub issue: f64,
     pub occupancy: f64,
     pub latency: f64,
+    /// Whether the scalar unit waits for the pipe to drain before it issues the op.
+    pub stalls_issue: bool,
 }
 
 /// One op's cost with no bank conflict and with its data in L2. A dynamic size is taken at its buffer's.
@@ -44,7 +46,8 @@ pub fn op_cost(module: &Module, op: OpId, machine: &Ascend) -> OpCost {
     }
     let cost = site.cost(costs, pipe, Operands { slots: &slots, scalars: &[0], views: &views });
     let memory = cost.traffic.map_or(0.0, |_| machine.cycles(costs.gm.l2_latency_ns));
-    OpCost { issue: cost.issue, occupancy: cost.occupancy, latency: cost.latency + memory }
+    let stalls_issue = cost.scalar != ScalarPart::None;
+    OpCost { issue: cost.issue, occupancy: cost.occupancy, latency: cost.latency + memory, stalls_issue }
 }
 
 /// The most that one execution of a flag or barrier delays the work behind it: the latency that it exposes.
@@ -64,7 +67,7 @@ pub fn sync_cost(module: &Module, op: OpId, machine: &Ascend) -> f64 {
 fn scalar_cost(module: &Module, op: OpId, machine: &Ascend) -> OpCost {
     use OpKind::*;
     let (scalar, sync) = (&machine.costs.scalar, &machine.costs.sync);
-    let signal = |latency: f64| OpCost { issue: scalar.sync_issue_cycles, occupancy: 0.0, latency };
+    let signal = |latency: f64| OpCost { issue: scalar.sync_issue_cycles, latency, ..OpCost::default() };
     let busy = |occupancy: f64| OpCost { occupancy, ..OpCost::default() };
     match module.kind(op) {
         SetFlag | IntrSetFlagImm | IntrSetFlagReg => signal(sync.flag_cycles),
@@ -96,6 +99,7 @@ fn product_cost(module: &Module, op: OpId, machine: &Ascend, site: &Site, views:
         issue: load_a.issue + load_b.issue + multiply.issue,
         occupancy: loads.max(multiply.occupancy),
         latency: loads.min(multiply.occupancy) + load_b.latency + multiply.latency,
+        stalls_issue: false,
     }
 }
 
