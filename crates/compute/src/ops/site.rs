@@ -19,13 +19,14 @@ impl<'m> Site<'m> {
 
     /// `problem` continues a sentence that starts with the op's name.
     pub fn invalid(self, problem: impl std::fmt::Display) -> Error {
-        Error::bad_input(format!("`{}` {problem}", self.module.op_name(self.op))).label(self.module.span(self.op), "")
+        Error::bad_input(format!("`{}` {problem}", self.module.op_name(self.op)))
+            .label(self.module.span(self.op), "used here")
     }
 
     /// `form` follows the op's name.
     pub fn unsupported(self, form: impl std::fmt::Display) -> Error {
         let name = format!("`{}` {form}", self.module.op_name(self.op));
-        Error::unsupported(format!("pipeloom cannot model {}", name.trim_end())).label(self.module.span(self.op), "")
+        Error::unsupported(format!("cannot model {}", name.trim_end())).label(self.module.span(self.op), "used here")
     }
 
     pub fn require(self, holds: bool, problem: &str) -> Result<()> {
