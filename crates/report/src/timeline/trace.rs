@@ -5,11 +5,14 @@
 
 use serde_json::{Value, json};
 
-use super::tracks::pack;
+use super::tracks::{Interval, pack};
 use super::{CAUSES, Panel, cause_index};
 
 /// Threads are numbered from the lane, with room for its tracks and, last, its stalls.
 const THREADS_PER_LANE: u32 = 1000;
+
+/// A process and a thread.
+type Thread = (u32, u32);
 
 pub fn trace(panels: &[Panel<'_>]) -> String {
     let mut writer =
@@ -37,7 +40,7 @@ fn nanoseconds(panel: &Panel<'_>, cycles: f64) -> f64 {
     (cycles * 1000.0 / panel.timeline.clock_mhz.unwrap_or(1.0)).round()
 }
 
-fn interval(panel: &Panel<'_>, lane: u32, start: f64, end: f64) -> (u32, f64, f64) {
+fn interval(panel: &Panel<'_>, lane: u32, start: f64, end: f64) -> Interval {
     let start = nanoseconds(panel, start);
     (lane, start, nanoseconds(panel, end).max(start + 1.0))
 }
@@ -61,14 +64,14 @@ impl Writer {
         pid
     }
 
-    fn thread(&mut self, (pid, tid): (u32, u32), name: &str) {
+    fn thread(&mut self, (pid, tid): Thread, name: &str) {
         self.push(json!({ "ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": { "name": name } }));
         self.push(
             json!({ "ph": "M", "name": "thread_sort_index", "pid": pid, "tid": tid, "args": { "sort_index": tid } }),
         );
     }
 
-    fn slice(&mut self, (pid, tid): (u32, u32), (_, start, end): (u32, f64, f64), name: &str, args: Value) {
+    fn slice(&mut self, (pid, tid): Thread, (_, start, end): Interval, name: &str, args: Value) {
         let (ts, dur) = (start / 1000.0, (end - start) / 1000.0);
         self.push(json!({ "ph": "X", "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args }));
     }
@@ -114,7 +117,7 @@ impl Writer {
         self.memories(panel);
     }
 
-    fn flow(&mut self, ends: [((u32, u32), (u32, f64, f64)); 2]) {
+    fn flow(&mut self, ends: [(Thread, Interval); 2]) {
         let [(from, (_, sent, _)), (to, (_, start, end))] = ends;
         let received = start.max(sent);
         if received >= end {

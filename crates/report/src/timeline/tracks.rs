@@ -1,5 +1,8 @@
 //! Spreads the intervals of each lane over tracks on which none overlap.
 
+/// A lane, a start and an end.
+pub(super) type Interval = (u32, f64, f64);
+
 pub(super) struct Tracks {
     /// The track of each interval, in the order given.
     pub of: Vec<u32>,
@@ -7,8 +10,8 @@ pub(super) struct Tracks {
     pub count: Vec<u32>,
 }
 
-/// Intervals are `(lane, start, end)`. Once a lane has `most` tracks, an interval goes where it overlaps least.
-pub(super) fn pack(intervals: &[(u32, f64, f64)], lanes: usize, most: usize) -> Tracks {
+/// Once a lane has `most` tracks, an interval goes where it overlaps least.
+pub(super) fn pack(intervals: &[Interval], lanes: usize, most: usize) -> Tracks {
     let mut order: Vec<usize> = (0..intervals.len()).collect();
     order.sort_by(|&a, &b| intervals[a].1.total_cmp(&intervals[b].1));
     let (mut of, mut ends) = (vec![0; intervals.len()], vec![Vec::<f64>::new(); lanes]);

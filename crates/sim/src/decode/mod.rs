@@ -99,8 +99,8 @@ impl Decoder<'_> {
             }
             self.arguments.push(fresh);
         }
-        let terminators = module.child_blocks(function).filter_map(|block| module.last_op(block));
-        let returned = terminators.filter(|&op| module.successors(op).is_empty()).last();
+        let mut terminators = module.child_blocks(function).filter_map(|block| module.last_op(block));
+        let returned = terminators.find(|&op| module.successors(op).is_empty());
         let results = returned.map_or(&[][..], |op| module.operands(op));
         self.region(function, module.regions(function).first().copied(), &self.arguments.clone(), results)?;
         self.out.op = function;
