@@ -1,0 +1,134 @@
+//! Messages about one access.
+
+use pipeloom_base::text::counted;
+use pipeloom_base::{Access, AccessKind, BufferId, Diagnostic, Space};
+use pipeloom_ir::OpId;
+use pipeloom_sim::{Sink, TensorRole};
+
+use super::Narrator;
+use super::race::FLUSH_ALL;
+use crate::memory::Misalignment;
+use crate::site::Site;
+
+fn verb(access: &Access) -> &'static str {
+    if access.kind == AccessKind::Read { "reads" } else { "writes" }
+}
+
+impl Narrator<'_> {
+    pub(super) fn out_of_bounds(&self, site: &Site, access: &Access, size: u64, unplanned: bool) -> Diagnostic {
+        let view = &access.view;
+        let (memory, help) = match view.space {
+            Space::Gm => {
+                let tensor = &self.tensors[view.buffer.index()];
+                let help = match tensor.role {
+                    TensorRole::Argument => "cut the view to the elements that exist, or pass a larger tensor",
+                    _ => "keep to this block's share, or have the host function ask for more",
+                };
+                (tensor.name.clone(), help)
+            }
+            _ if unplanned => ("its buffer".into(), "cut the view to the buffer, or allocate more"),
+            space => (space.to_string(), "move the buffer to a lower address, or use smaller tiles"),
+        };
+        let diagnostic = self.outside(site, access, &memory, 0, size);
+        let element = u64::from(view.dtype.bits() / 8);
+        match view.extent() {
+            Some(bytes) if view.space == Space::Gm && element > 1 && bytes.start >= 0 => {
+                let (has, needs) = (size / element, (bytes.end as u64).div_ceil(element));
+                diagnostic.note(format!(
+                    "{memory} holds {} of {}, and this needs {needs}",
+                    counted(has, "element"),
+                    view.dtype
+                ))
+            }
+            _ => diagnostic.note(format!("{memory} holds {}", counted(size, "byte"))),
+        }
+        .help(help)
+    }
+
+    pub(super) fn overrun(&self, site: &Site, access: &Access, size: u64) -> Diagnostic {
+        let root = self.operand(site.op, access.operand).and_then(|value| self.value_name(self.root(value)));
+        let buffer = root.unwrap_or_else(|| "its buffer".into());
+        self.outside(site, access, &buffer, access.view.base, size)
+            .note(format!(
+                "{buffer} is {} at address {}, and the hardware lets an op run on into its neighbours",
+                counted(size, "byte"),
+                access.view.base
+            ))
+            .help("cut the view to the buffer, or make the buffer larger")
+    }
+
+    /// The access leaves the `size` bytes from `start`.
+    fn outside(&self, site: &Site, access: &Access, memory: &str, start: i64, size: u64) -> Diagnostic {
+        let bytes = access.view.extent().unwrap_or_default();
+        let distance = match start.saturating_sub(bytes.start) {
+            before @ 1.. => format!("{} before the start", counted(before as u64, "byte")),
+            _ => format!("{} past the end", counted(bytes.end.abs_diff(start).saturating_sub(size), "byte")),
+        };
+        let message = format!("{} {} {distance} of {memory}", self.name(site.op), verb(access));
+        let place = self.bytes(access.view.space, access.view.buffer, &bytes);
+        self.at(site, message, &format!("{} spans {place}", self.operand_name(site.op, access.operand)))
+    }
+
+    pub(super) fn misaligned(&self, site: &Site, access: &Access, how: Misalignment) -> Diagnostic {
+        let (view, operand) = (&access.view, self.operand_name(site.op, access.operand));
+        let (op, start) = (self.name(site.op), view.first_byte());
+        let off_boundary = |boundary: i64| {
+            let message =
+                format!("{op} {} {operand}, which does not start on a {boundary}-byte boundary", verb(access));
+            self.at(
+                site,
+                message,
+                &format!("{operand} starts at byte {start}, {} past one", start.rem_euclid(boundary)),
+            )
+        };
+        let diagnostic = match how {
+            Misalignment::Element { boundary } => {
+                off_boundary(boundary).help(format!("start a view of {} at a multiple of its size", view.dtype))
+            }
+            Misalignment::Start { boundary } => off_boundary(boundary)
+                .note(format!("the vector and DMA pipes address {} in blocks of {boundary} bytes", view.space))
+                .help("take the slice in global memory, where any element can start a transfer, and give it a buffer of its own"),
+            Misalignment::Buffer { boundary } => {
+                let message = format!("{op} {} a buffer that does not start on a {boundary}-byte boundary", verb(access));
+                self.at(site, message, &format!("the buffer of {operand} is at address {} of {}", view.base, view.space))
+                    .help(format!("move it to a multiple of {boundary}, such as {}", (view.base + boundary - 1) & -boundary))
+            }
+            Misalignment::Rows { stride, boundary } => {
+                let message = format!("{op} {} rows that do not all start on a {boundary}-byte boundary", verb(access));
+                self.at(site, message, &format!("the rows of {operand} are {stride} bytes apart"))
+                    .help(format!("pad each row to a multiple of {boundary} bytes"))
+            }
+        };
+        match self.library_copes(site, how) {
+            true => {
+                diagnostic.note("the vendor's library then falls back to slow scalar code, for the ops that have any")
+            }
+            false => diagnostic,
+        }
+    }
+
+    pub(super) fn unwritten(&self, site: &Site, sink: Sink, origin: OpId, elements: u64) -> Diagnostic {
+        let (message, label) = match sink {
+            Sink::GlobalMemory => {
+                ("reach global memory", format!("stores {} made from them", counted(elements, "element")))
+            }
+            Sink::Address => ("decide an address", "the address is made from them".into()),
+            Sink::Branch => ("decide a branch", "the condition or bound is made from them".into()),
+        };
+        let mut diagnostic = self.at(site, format!("bytes that nothing wrote {message}"), &label);
+        if origin != site.op {
+            diagnostic = diagnostic.label(self.module().span(origin), "first reads them");
+        }
+        diagnostic.help(format!(
+            "write all that {} reads: fill the buffer first with `vbrc`, or cut the operand to the part that was written",
+            self.name_at(origin)
+        ))
+    }
+
+    pub(super) fn never_flushed(&self, site: &Site, tensor: BufferId) -> Diagnostic {
+        let message = format!("a scalar store to {} is left in the cache", self.tensors[tensor.index()].name);
+        self.at(site, message, "no `dcci` follows this")
+            .note("it reaches global memory only when its line is written back")
+            .help(format!("after the last scalar store, add\n    {FLUSH_ALL}"))
+    }
+}

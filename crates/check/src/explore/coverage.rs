@@ -1,0 +1,92 @@
+//! Says what the invented launches covered, and what they did not.
+
+use pipeloom_base::text::counted;
+use pipeloom_ir::{OpId, OpKind};
+
+use super::balance;
+use super::influence::Choice;
+use super::trial::{Depth, Lab, MANY, Trial};
+use crate::explain::{line_of, listed};
+
+/// The most loops, and the most branches, that are named one by one.
+const MAX_NAMED: usize = 5;
+
+pub(super) fn describe(lab: &Lab<'_>, trials: &[Trial], artefacts: usize) -> Vec<String> {
+    let launches = trials.iter().filter(|trial| trial.depth != Depth::Values).count();
+    let first = super::describe_launch(lab.kernel, &lab.sized_launch(&trials[0]));
+    let mut sentences = vec![format!("with no launch given, tried {}, starting from {first}", launches_of(launches))];
+    let (loops, branches): (Vec<&Choice>, Vec<&Choice>) =
+        lab.influence.choices.iter().partition(|choice| choice.is_loop);
+    sentences.extend(choices(lab, trials, &loops, ("loop", "loops"), "ran 0, 1, 2, 3 and more trips"));
+    sentences.extend(choices(lab, trials, &branches, ("branch", "branches"), "went both ways"));
+    let endless = trials.iter().filter(|trial| trial.path.ran_out).count();
+    if endless > 0 {
+        sentences.push(format!("not covered: the end of {} that reached a step limit", launches_of(endless)));
+    }
+    sentences.extend(flags(lab));
+    let mut unknown = "not covered: the bounds of tensors, whose sizes only a launch gives".to_owned();
+    if artefacts > 0 {
+        unknown += &format!(", and {} that only some invented values cause", counted(artefacts as u64, "finding"));
+    }
+    sentences.push(unknown);
+    sentences
+}
+
+fn launches_of(count: usize) -> String {
+    if count == 1 { "1 launch".into() } else { format!("{count} launches") }
+}
+
+fn choices(lab: &Lab<'_>, trials: &[Trial], all: &[&Choice], (one, many): (&str, &str), goal: &str) -> Vec<String> {
+    let module = lab.kernel.module();
+    let classes = |op: OpId| {
+        trials.iter().filter_map(|trial| trial.path.choices.get(&op)).fold(0, |all, outcomes| all | outcomes.classes)
+    };
+    let (mut full, mut fixed, mut gaps) = (0, 0, Vec::new());
+    for choice in all.iter().filter(|choice| module.kind(choice.op) != OpKind::IndexSwitch) {
+        let seen = classes(choice.op);
+        let names: &[&str] = if choice.is_loop { &["0", "1", "2", "3", "more"] } else { &["false", "true"] };
+        let missing: Vec<String> = (0..=MANY as usize)
+            .zip(names)
+            .filter(|(bit, _)| seen >> bit & 1 == 0)
+            .map(|(_, name)| (*name).into())
+            .collect();
+        let name = format!("the {one}{}", line_of(module, lab.options.source, choice.op));
+        match (seen, choice.is_loop) {
+            _ if missing.is_empty() => full += 1,
+            (0, _) => gaps.push(format!("{name} was never reached")),
+            _ if choice.sources == 0 => fixed += 1,
+            (_, true) => gaps.push(format!("{name} never ran {} trips", listed(&missing, "or"))),
+            (_, false) => gaps.push(format!("{name} was never {}", missing[0])),
+        }
+    }
+    let total = full + fixed + gaps.len();
+    let mut parts = Vec::new();
+    parts.extend((full > 0).then(|| format!("{full} {goal}")));
+    parts.extend((fixed > 0).then(|| format!("{fixed} ran in the only way that the kernel allows")));
+    let mut sentences = Vec::new();
+    if !parts.is_empty() {
+        sentences.push(format!("of {total} {}, {}", if total == 1 { one } else { many }, listed(&parts, "and")));
+    }
+    if gaps.len() > MAX_NAMED {
+        let more = gaps.split_off(MAX_NAMED).len();
+        gaps.push(format!("{more} more"));
+    }
+    sentences.extend((!gaps.is_empty()).then(|| format!("not covered: {}", gaps.join("; "))));
+    sentences
+}
+
+fn flags(lab: &Lab<'_>) -> Vec<String> {
+    let pairs = balance::prove(lab.kernel);
+    let named = |wanted: bool| {
+        let names: Vec<String> = pairs
+            .iter()
+            .filter(|&(_, &proved)| proved == wanted)
+            .map(|((from, to), _)| format!("{from}->{to}"))
+            .collect();
+        (!names.is_empty()).then(|| listed(&names, "and"))
+    };
+    let proved =
+        named(true).map(|names| format!("proved: sets and waits balance on {names}, for all trip counts and branches"));
+    let open = named(false).map(|names| format!("not proved: that sets and waits balance on {names}"));
+    proved.into_iter().chain(open).collect()
+}

@@ -1,0 +1,259 @@
+//! Chooses launches that take each loop 0, 1, 2, 3 and more times, and each branch both ways.
+//!
+//! From an ordinary launch it varies one argument at a time, bisecting where a trip count was jumped over. Then it
+//! combines the values that made a difference.
+
+use std::collections::BTreeMap;
+
+use pipeloom_base::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::influence::{BLOCK, Choice, bit};
+use super::invent::Knob;
+use super::recipe::{Fill, Recipe};
+use super::trial::{Depth, Lab, MANY, Trial};
+use crate::Checks;
+
+/// Enough trips to use up the event ids, or to overflow a cross-core counter.
+const LONG_LOOP: u64 = 36;
+/// In instructions: for `check`, and for the scheduler's check of its own result.
+const THOROUGH_BUDGET: u64 = 4_000_000;
+const QUICK_BUDGET: u64 = 150_000;
+const COMBINATIONS: usize = 300;
+/// The most launches, and bytes of global memory, for which values are computed.
+const VALUE_RUNS: usize = 24;
+const VALUE_BYTES: u64 = 256 << 20;
+/// Sizes and strides so large, and so unlike, that tiles meet only if the kernel means them to.
+const WIDE_VALUES: [i64; 6] = [257 << 6, 389 << 6, 521 << 6, 647 << 6, 773 << 6, 911 << 6];
+
+pub(super) struct Search<'a> {
+    lab: &'a Lab<'a>,
+    /// The first is the ordinary launch.
+    pub trials: Vec<Trial>,
+    /// The position of each launch that was tried, or `None` if it could not run.
+    tried: FxHashMap<Recipe, Option<usize>>,
+    /// The launch whose sizes and strides are all large.
+    pub wide: Option<usize>,
+    /// By argument: one value for each way that the kernel went.
+    telling: BTreeMap<usize, Vec<i64>>,
+    spent: u64,
+    /// Where the current phase must stop.
+    limit: u64,
+}
+
+impl<'a> Search<'a> {
+    pub fn run(lab: &'a Lab<'a>) -> Result<Search<'a>> {
+        let base = lab.ordinary(2, MANY)?;
+        let first = lab.run(&base, Depth::Patient)?;
+        let is_thorough = lab.options.checks == Checks::All;
+        let budget = if is_thorough { THOROUGH_BUDGET } else { QUICK_BUDGET };
+        // A large kernel still gets a few launches for each argument.
+        let budget = budget.max(first.path.cost.min(budget) * if is_thorough { 40 } else { 12 });
+        let tried = FxHashMap::from_iter([(base.clone(), Some(0))]);
+        let mut search = Search {
+            lab,
+            trials: vec![first],
+            tried,
+            wide: None,
+            telling: BTreeMap::new(),
+            spent: 0,
+            limit: budget / 6,
+        };
+        let (grids, fills) = (search.grids(), search.fills());
+        for recipe in fills
+            .iter()
+            .map(|&fill| Recipe { fill, ..base.clone() })
+            .chain(grids.iter().map(|&grid| Recipe { grid, ..base.clone() }))
+        {
+            search.attempt(&recipe)?;
+        }
+        let knobs: Vec<Knob> = lab.knobs().into_iter().filter(|knob| lab.sets_amount(knob)).collect();
+        for (done, knob) in knobs.iter().enumerate() {
+            search.limit = search.spent + (budget * 2 / 3).saturating_sub(search.spent) / (knobs.len() - done) as u64;
+            search.sweep(knob, &base)?;
+        }
+        search.limit = budget.max(search.spent + budget / 4);
+        search.sweep_hidden(&knobs)?;
+        search.combine(&base, &grids, &fills)?;
+        search.widen(&base)?;
+        if is_thorough {
+            search.compute_values(&base)?;
+        }
+        Ok(search)
+    }
+
+    /// Runs a launch, unless it has run or the budget is spent, and gives its position.
+    fn attempt(&mut self, recipe: &Recipe) -> Result<Option<usize>> {
+        if let Some(&known) = self.tried.get(recipe) {
+            return Ok(known);
+        }
+        if self.spent > self.limit {
+            return Ok(None);
+        }
+        let position = self.lab.attempt(recipe, Depth::Order)?.map(|trial| {
+            self.spent += trial.path.cost;
+            self.trials.push(trial);
+            self.trials.len() - 1
+        });
+        self.tried.insert(recipe.clone(), position);
+        Ok(position)
+    }
+
+    fn grids(&self) -> Vec<[u32; 3]> {
+        let mut grids: Vec<_> = [1, 2, 3, 4].into_iter().map(|blocks| self.lab.grid_of(blocks)).collect();
+        if self.lab.has_grid && self.lab.influence.effects & BLOCK != 0 {
+            grids.extend([[2, 2, 1], [1, 1, 2]].into_iter().filter(|_| self.lab.kernel.resident_blocks() >= 4));
+        }
+        grids.extend([8, u32::MAX].map(|blocks| self.lab.grid_of(blocks)));
+        grids.dedup();
+        grids
+    }
+
+    fn fills(&self) -> Vec<Fill> {
+        if self.lab.kernel.needs_values() { Fill::ALL.to_vec() } else { vec![Fill::Zeros] }
+    }
+
+    /// Varies one argument of `base`, the most promising values first.
+    fn sweep(&mut self, knob: &Knob, base: &Recipe) -> Result<()> {
+        let influence = &self.lab.influence;
+        let loops: Vec<&Choice> =
+            influence.choices.iter().filter(|choice| choice.is_loop && choice.sources & bit(knob.arg) != 0).collect();
+        let (usual, unit) = (base.values[knob.arg], knob.unit);
+        let mut values =
+            vec![usual, 0, usual / 4, usual / 2, usual / 4 * 3, usual - unit, unit, usual + unit, usual * 5];
+        let thresholds = influence.thresholds.iter().filter(|(sources, _)| sources & bit(knob.arg) != 0);
+        values.extend(thresholds.flat_map(|&(_, constant)| [0, unit, -unit].map(|step| constant.saturating_add(step))));
+        // Only a switch or a limit can be negative, not a size.
+        let is_switch = loops.is_empty() && (influence.sizes | influence.addresses) & bit(knob.arg) == 0;
+        values.extend((2..10).chain([-1]).map(|times| times * unit));
+        values.retain(|&value| knob.admits(value) && (value >= 0 || is_switch));
+
+        let mut results = BTreeMap::new();
+        let is_long = |trial: &Trial| {
+            trial.path.ran_out || loops.iter().any(|choice| trial.path.most_trips(choice.op) > LONG_LOOP)
+        };
+        let mut too_long = i64::MAX;
+        for value in values.into_iter().chain(knob.doublings(1)) {
+            // A far-off constant is no reason to run a loop a million times.
+            let is_far = !loops.is_empty()
+                && value
+                    > results.keys().next_back().map_or(usual, |&most: &i64| most).max(16 * unit).saturating_mul(64);
+            if value < too_long
+                && !is_far
+                && let Some(position) = self.attempt(&base.with(knob.arg, value))?
+            {
+                too_long = if is_long(&self.trials[position]) && value > usual { value } else { too_long };
+                results.insert(value, position);
+            }
+        }
+        self.bisect(knob, base, &loops, &mut results)?;
+        let mut signatures = FxHashSet::default();
+        let telling =
+            results.into_iter().filter(|&(_, position)| signatures.insert(self.trials[position].path.signature()));
+        let values: Vec<i64> = telling.map(|(value, _)| value).collect();
+        self.telling.entry(knob.arg).or_default().extend(values);
+        Ok(())
+    }
+
+    /// Looks between neighbouring values for the small trip counts that they jump over.
+    fn bisect(
+        &mut self,
+        knob: &Knob,
+        base: &Recipe,
+        loops: &[&Choice],
+        results: &mut BTreeMap<i64, usize>,
+    ) -> Result<()> {
+        let mut gaps: Vec<(i64, i64)> = results.keys().copied().zip(results.keys().copied().skip(1)).collect();
+        while let Some((low, high)) = gaps.pop() {
+            let trips = |value: i64, choice: &Choice| self.trials[results[&value]].path.most_trips(choice.op).min(MANY);
+            let middle = low + (high - low) / knob.unit / 2 * knob.unit;
+            if middle > low
+                && loops.iter().any(|choice| trips(low, choice).abs_diff(trips(high, choice)) > 1)
+                && let Some(position) = self.attempt(&base.with(knob.arg, middle))?
+            {
+                results.insert(middle, position);
+                gaps.extend([(low, middle), (middle, high)]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Sweeps again for the loops and branches that the ordinary launch does not reach, from a launch that does.
+    fn sweep_hidden(&mut self, knobs: &[Knob]) -> Result<()> {
+        let mut swept = FxHashSet::default();
+        for choice in &self.lab.influence.choices {
+            let reaches = |trial: &Trial| trial.path.choices.contains_key(&choice.op);
+            let Some(start @ 1..) = self.trials.iter().position(reaches) else { continue };
+            for knob in knobs.iter().filter(|knob| choice.sources & bit(knob.arg) != 0) {
+                if swept.insert((start, knob.arg)) {
+                    self.sweep(knob, &self.trials[start].recipe.clone())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn combine(&mut self, base: &Recipe, grids: &[[u32; 3]], fills: &[Fill]) -> Result<()> {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let grids: Vec<_> = grids.iter().copied().filter(|grid| grid.iter().product::<u32>() <= 4).collect();
+        // Fills that never end would eat the budget.
+        let ends = |&fill: &Fill| {
+            let trial = self.tried.get(&Recipe { fill, ..base.clone() }).copied().flatten();
+            trial.is_some_and(|position| !self.trials[position].path.ran_out)
+        };
+        let fills: Vec<Fill> = fills.iter().copied().filter(ends).collect();
+        for _ in 0..COMBINATIONS {
+            let mut recipe = base.clone();
+            for (&arg, values) in &self.telling {
+                recipe.values[arg] = rng.choice(values).copied().unwrap_or(base.values[arg]);
+            }
+            recipe.fill = rng.choice(&fills).copied().unwrap_or(base.fill);
+            if self.lab.influence.control() & BLOCK != 0 {
+                recipe.grid = rng.choice(&grids).copied().unwrap_or(base.grid);
+            }
+            self.attempt(&recipe)?;
+        }
+        Ok(())
+    }
+
+    /// Tries the wide launch, if some race in global memory could be due to small sizes or strides.
+    fn widen(&mut self, base: &Recipe) -> Result<()> {
+        let mut faults = self.trials.iter().flat_map(|trial| trial.seen.faults.list());
+        if !faults.any(|(fault, _)| fault.clash().is_some_and(|clash| clash.space == pipeloom_base::Space::Gm)) {
+            return Ok(());
+        }
+        let mut recipe = base.clone();
+        let influence = &self.lab.influence;
+        let is_place = |knob: &&Knob| {
+            let source = bit(knob.arg);
+            influence.addresses & source != 0 && (influence.element_strides & source == 0 || self.lab.sets_amount(knob))
+        };
+        for (knob, value) in self.lab.knobs().iter().filter(is_place).zip(WIDE_VALUES.into_iter().cycle()) {
+            recipe.values[knob.arg] = if knob.admits(value) { value } else { knob.largest / knob.unit * knob.unit };
+        }
+        self.limit = u64::MAX;
+        self.wide = self.attempt(&recipe)?;
+        Ok(())
+    }
+
+    /// Runs some of the launches again with their values: those that went a new way, or had another number of blocks.
+    fn compute_values(&mut self, base: &Recipe) -> Result<()> {
+        let mut ways = FxHashSet::default();
+        let mut bytes = 0;
+        let worthwhile = self.trials.iter().filter(|trial| {
+            let moved: u64 = trial.path.work.values().map(|work| work.bytes).sum();
+            let is_new = !trial.path.ran_out
+                && bytes + moved <= VALUE_BYTES
+                && ways.insert((trial.path.signature(), trial.recipe.grid, moved.max(1).ilog2()));
+            bytes += if is_new { moved } else { 0 };
+            is_new
+        });
+        let mut recipes: Vec<Recipe> = worthwhile.take(VALUE_RUNS).map(|trial| trial.recipe.clone()).collect();
+        // Which lanes a select keeps can depend on the data.
+        recipes.extend(recipes.contains(base).then(|| Recipe { fill: Fill::Random, ..base.clone() }));
+        for recipe in recipes {
+            self.trials.extend(self.lab.attempt(&recipe, Depth::Values)?);
+        }
+        Ok(())
+    }
+}

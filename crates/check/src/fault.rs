@@ -1,0 +1,236 @@
+//! Faults as they are found: plain data, with repeats merged. They are worded once the launch has ended.
+
+use std::collections::hash_map::Entry;
+use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
+use std::sync::Arc;
+
+use pipeloom_base::{Access, BufferId, Pipe, Space};
+use pipeloom_ir::OpId;
+use pipeloom_sim::{Context, CoreId, Flag, Hang, Sink};
+use rustc_hash::FxHashMap;
+
+use crate::memory::Misalignment;
+use crate::site::{Site, Stamp};
+
+/// Two accesses, and where they meet.
+#[derive(Clone, Debug)]
+pub(crate) struct Clash {
+    pub earlier: Arc<Stamp>,
+    pub later: Arc<Stamp>,
+    pub space: Space,
+    pub buffer: BufferId,
+    /// The first stretch of bytes that they share.
+    pub bytes: Range<i64>,
+}
+
+/// A hang, with what its cores did before.
+#[derive(Clone, Debug)]
+pub(crate) struct Stuck {
+    pub hang: Hang,
+    pub flags: Vec<(CoreId, FlagHistory)>,
+    /// The cross-core sets that no wait has taken, with their ids.
+    pub signals: Vec<(u8, Site)>,
+}
+
+/// What one core has done with a flag.
+#[derive(Clone, Debug)]
+pub(crate) struct FlagHistory {
+    pub flag: Flag,
+    /// The waits that have ended.
+    pub taken: u64,
+    /// The last of those, after its set.
+    pub last_pair: Option<(OpId, OpId)>,
+    /// The first set that no wait has taken.
+    pub raised_by: Option<OpId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Fault {
+    Race(Clash),
+    /// Two cores write one cache line, at least one through its scalar cache, with nothing to order them.
+    SharedLine(Clash),
+    /// `later` touches a line that the scalar store `earlier` has not written back.
+    UnflushedStore(Clash),
+    /// The scalar load `later` can find a copy of its line from before the write `earlier`.
+    StaleLoad(Clash),
+    Hang(Box<Stuck>),
+    At(Site, Defect),
+}
+
+/// A fault of one op.
+#[derive(Clone, Debug)]
+pub(crate) enum Defect {
+    DoubleSet {
+        flag: Flag,
+        first: OpId,
+    },
+    FlagLeak {
+        flag: Flag,
+    },
+    CounterOverflow {
+        id: u8,
+        receiver: CoreId,
+    },
+    CounterLeak {
+        id: u8,
+    },
+    /// This cross-core set can overtake `first`, and so release the wait that was meant for that.
+    Overtaking {
+        id: u8,
+        first: OpId,
+    },
+    NoSuchPair {
+        flag: Flag,
+    },
+    NoSuchPipe {
+        pipe: Pipe,
+    },
+    ScalarBarrier,
+    IdOutOfRange {
+        id: i64,
+        limit: u8,
+        cross_core: bool,
+    },
+    InvalidSync {
+        reason: String,
+    },
+    OutOfBounds {
+        access: Box<Access>,
+        size: u64,
+        unplanned: bool,
+    },
+    IndexOutOfRange {
+        index: i64,
+        size: i64,
+    },
+    /// The access stays in its memory, but leaves the `size` bytes that its `pointer_cast` declares.
+    Overrun {
+        access: Box<Access>,
+        size: u64,
+    },
+    Misaligned {
+        access: Box<Access>,
+        how: Misalignment,
+    },
+    Unwritten {
+        sink: Sink,
+        origin: OpId,
+        elements: u64,
+    },
+    /// No `dcci` follows this scalar store.
+    NeverFlushed {
+        tensor: BufferId,
+    },
+    Assertion {
+        message: String,
+    },
+}
+
+impl From<pipeloom_sim::Fault<'_>> for Defect {
+    fn from(fault: pipeloom_sim::Fault<'_>) -> Defect {
+        use pipeloom_sim::Fault as Seen;
+        match fault {
+            Seen::OutOfBounds { access, size, unplanned } => {
+                Defect::OutOfBounds { access: Box::new(*access), size, unplanned }
+            }
+            Seen::IdOutOfRange { id, limit, cross_core } => Defect::IdOutOfRange { id, limit, cross_core },
+            Seen::InvalidSync(reason) => Defect::InvalidSync { reason: reason.into() },
+            Seen::IndexOutOfRange { index, size } => Defect::IndexOutOfRange { index, size },
+            Seen::Unwritten { sink, origin, elements } => Defect::Unwritten { sink, origin, elements },
+            Seen::Assertion(message) => Defect::Assertion { message: message.into() },
+        }
+    }
+}
+
+/// What makes two faults the same: their sort, and the ops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    Clash { sort: Discriminant<Fault>, ops: [OpId; 2], in_gm: bool, across_blocks: bool },
+    Hang(Option<OpId>),
+    At(OpId, Discriminant<Defect>),
+}
+
+impl Clash {
+    pub fn is_across_blocks(&self) -> bool {
+        self.earlier.site.core.block != self.later.site.core.block
+    }
+}
+
+impl Fault {
+    pub fn clash(&self) -> Option<&Clash> {
+        match self {
+            Fault::Race(clash) | Fault::SharedLine(clash) | Fault::UnflushedStore(clash) | Fault::StaleLoad(clash) => {
+                Some(clash)
+            }
+            Fault::Hang(_) | Fault::At(..) => None,
+        }
+    }
+
+    /// The ops that a message about it shows, the main one first.
+    pub fn ops(&self) -> Vec<OpId> {
+        match self {
+            Fault::Race(clash) | Fault::SharedLine(clash) | Fault::UnflushedStore(clash) | Fault::StaleLoad(clash) => {
+                vec![clash.later.site.op, clash.earlier.site.op]
+            }
+            Fault::Hang(stuck) => stuck.hang.blocked.iter().take(1).map(|blocked| blocked.op).collect(),
+            Fault::At(site, Defect::Unwritten { origin: other, .. } | Defect::DoubleSet { first: other, .. }) => {
+                vec![site.op, *other]
+            }
+            Fault::At(site, _) => vec![site.op],
+        }
+    }
+
+    pub fn identity(&self) -> Identity {
+        match self {
+            Fault::Race(clash) | Fault::SharedLine(clash) | Fault::UnflushedStore(clash) | Fault::StaleLoad(clash) => {
+                let (a, b) = (clash.earlier.site.op, clash.later.site.op);
+                Identity::Clash {
+                    sort: discriminant(self),
+                    ops: [a.min(b), a.max(b)],
+                    in_gm: clash.space == Space::Gm,
+                    across_blocks: clash.is_across_blocks(),
+                }
+            }
+            Fault::Hang(stuck) => Identity::Hang(stuck.hang.blocked.first().map(|blocked| blocked.op)),
+            Fault::At(site, defect) => Identity::At(site.op, discriminant(defect)),
+        }
+    }
+}
+
+/// The first of each fault, in the order found, with how often it was hit.
+#[derive(Debug, Default)]
+pub(crate) struct Faults {
+    list: Vec<(Fault, u64)>,
+    positions: FxHashMap<Identity, usize>,
+}
+
+impl Faults {
+    #[cold]
+    pub fn add(&mut self, fault: Fault) {
+        self.add_times(fault, 1);
+    }
+
+    #[cold]
+    pub fn add_at(&mut self, at: &Context<'_>, defect: Defect) {
+        self.add(Fault::At(Site::of(at), defect));
+    }
+
+    fn add_times(&mut self, fault: Fault, times: u64) {
+        match self.positions.entry(fault.identity()) {
+            Entry::Occupied(known) => self.list[*known.get()].1 += times,
+            Entry::Vacant(new) => {
+                new.insert(self.list.len());
+                self.list.push((fault, times));
+            }
+        }
+    }
+
+    pub fn merge(&mut self, later: Faults) {
+        later.list.into_iter().for_each(|(fault, times)| self.add_times(fault, times));
+    }
+
+    pub fn list(&self) -> &[(Fault, u64)] {
+        &self.list
+    }
+}

@@ -1,0 +1,111 @@
+//! Where an operand lies: its alignment, and whether it keeps to its buffer.
+
+use pipeloom_base::{Access, AccessKind, Pipe, Space, View};
+use pipeloom_ir::{Class, Module, OpKind, ValueId};
+use pipeloom_machine::Ascend;
+use pipeloom_sim::{Context, Kernel, Work};
+
+use crate::fault::{Defect, Faults};
+
+/// The unit in which the vector and DMA pipes address on-chip memory.
+const BLOCK_BYTES: i64 = 32;
+
+/// What is not a multiple of what, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Misalignment {
+    Buffer { boundary: i64 },
+    Start { boundary: i64 },
+    Rows { stride: i64, boundary: i64 },
+    Element { boundary: i64 },
+}
+
+pub(crate) struct Placement<'a> {
+    module: &'a Module,
+    machine: &'a Ascend,
+    /// By value: the size of the `pointer_cast` that it is a view of, where the types tell.
+    declared: Vec<Option<u64>>,
+}
+
+impl<'a> Placement<'a> {
+    pub fn new(kernel: &'a Kernel<'a>) -> Self {
+        let module = kernel.module();
+        let mut declared: Vec<Option<u64>> = vec![None; module.value_count()];
+        for op in kernel.functions().flat_map(|(_, function)| module.walk(function)) {
+            let of = |value: &ValueId| declared[value.index()];
+            let size = match (module.kind(op), module.operands(op)) {
+                (OpKind::PointerCast, _) => module.memref(module.result(op)).and_then(|memref| memref.bytes()),
+                (OpKind::Select, [_, a, b]) => of(a).zip(of(b)).map(|(a, b)| a.max(b)),
+                (kind, [source, ..]) if kind.class() == Class::View => of(source),
+                _ => continue,
+            };
+            declared[module.result(op).index()] = size;
+        }
+        Placement { module, machine: kernel.machine(), declared }
+    }
+
+    #[inline]
+    pub fn check(&self, at: &Context<'_>, work: &Work<'_>, faults: &mut Faults) {
+        for access in work.accesses {
+            // The halves of L0A and L0B that `mmadL1` fills are no operands.
+            let operand = work.operands.view(access.operand.into());
+            let Some(operand) = operand.filter(|operand| operand.space == access.view.space) else { continue };
+            if let Some(how) = self.misalignment(work, access, operand).filter(|_| access.view.count() > 0) {
+                faults.add_at(at, Defect::Misaligned { access: Box::new(*access), how });
+            }
+            if let Some(size) = self.overrun(at, access) {
+                faults.add_at(at, Defect::Overrun { access: Box::new(*access), size });
+            }
+        }
+    }
+
+    /// The declared size of the on-chip buffer, if the access leaves it.
+    fn overrun(&self, at: &Context<'_>, access: &Access) -> Option<u64> {
+        let value = self.module.operands(at.op).get(usize::from(access.operand))?;
+        let size = self.declared[value.index()].filter(|_| access.view.space != Space::Gm)?;
+        leaves(&access.view, size).then_some(size)
+    }
+
+    /// Whether an access through `value` leaves the buffer that the types declare, or the types do not tell.
+    pub fn may_overrun(&self, value: ValueId, view: &View) -> bool {
+        self.declared[value.index()].is_none_or(|size| leaves(view, size))
+    }
+
+    fn misalignment(&self, work: &Work<'_>, access: &Access, operand: &View) -> Option<Misalignment> {
+        let starts_on = |view: &View, boundary: i64| view.first_bit() & (boundary * 8 - 1) == 0;
+        // The vector library fetches a lone source element with the scalar unit.
+        let is_lone_source = || work.pipe == Pipe::V && access.kind == AccessKind::Read && operand.count() == 1;
+        if operand.space == Space::Gm || work.pipe == Pipe::S || is_lone_source() {
+            let boundary = i64::from(operand.dtype.bits() / 8);
+            return (boundary > 1 && !starts_on(operand, boundary)).then_some(Misalignment::Element { boundary });
+        }
+        let boundary = self.machine.alignment(operand.space) as i64;
+        if operand.base & (boundary - 1) != 0 {
+            return Some(Misalignment::Buffer { boundary });
+        }
+        let boundary = boundary.min(BLOCK_BYTES);
+        // A load with padding on the left starts before its operand.
+        let mut parts = work.accesses.iter().filter(|part| part.operand == access.operand);
+        if !starts_on(operand, boundary) && !parts.any(|part| starts_on(&part.view, boundary)) {
+            return Some(Misalignment::Start { boundary });
+        }
+        let stride = ragged_stride(operand, boundary).filter(|_| operand.space == Space::Ub)?;
+        Some(Misalignment::Rows { stride, boundary })
+    }
+}
+
+fn leaves(view: &View, size: u64) -> bool {
+    let end = view.base.saturating_add_unsigned(size.next_multiple_of(BLOCK_BYTES as u64));
+    view.extent().is_some_and(|bytes| bytes.start < view.base || bytes.end > end)
+}
+
+/// The distance in bytes between rows that have gaps between them and do not all start on a boundary.
+fn ragged_stride(view: &View, boundary: i64) -> Option<i64> {
+    let bits = i64::from(view.dtype.bits());
+    let mut dims = view.shape().iter().zip(view.steps()).rev().filter(|&(&size, _)| size > 1).peekable();
+    let mut row = 1;
+    while let Some((size, _)) = dims.next_if(|&(_, &stride)| stride == row) {
+        row *= size;
+    }
+    let mut strides = dims.map(|(_, stride)| stride * bits);
+    strides.find(|stride| row > 1 && stride % (boundary * 8) != 0).map(|stride| stride / 8)
+}
