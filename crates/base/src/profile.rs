@@ -50,6 +50,8 @@ pub struct UnitUse {
     pub unit: String,
     /// The mean over the units of this kind, on the cores that the launch uses.
     pub busy_cycles: f64,
+    /// The mean time for which those cores hold a block.
+    pub active_cycles: f64,
     /// The total over all cores.
     pub instructions: u64,
 }

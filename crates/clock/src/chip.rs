@@ -1,7 +1,7 @@
 //! The whole chip as the simulator's observer: it puts blocks on cores, and carries flags between them.
 
 use pipeloom_base::timeline::StallCause;
-use pipeloom_base::{Error, Pipe};
+use pipeloom_base::{CoreKind, Error, Pipe};
 use pipeloom_ir::{Module, OpId};
 use pipeloom_machine::Ascend;
 use pipeloom_sim::{Context, CoreId, Counter, CrossMode, Event, Fault, Instruction, Kernel, Observer, Sync};
@@ -28,6 +28,7 @@ struct Slot {
     block: u32,
     /// How many of its cores have yet to finish.
     running: usize,
+    dispatched: f64,
     /// When the block started, or when the last of its cores that have finished did.
     free: Stamp,
 }
@@ -47,6 +48,8 @@ pub(crate) struct Chip<'k> {
     pub hang: Option<Error>,
     /// The first op that was left out because it is out of bounds.
     pub skipped: Option<OpId>,
+    /// By kind of core, the total time for which the cores held a block.
+    active: [f64; 2],
     /// By op.
     sites: Vec<Option<Site>>,
     /// By kind of core.
@@ -85,6 +88,7 @@ impl<'k> Chip<'k> {
             reached: 0.0,
             hang: None,
             skipped: None,
+            active: [0.0; 2],
             sites,
             argument_lines: lines,
             slots: vec![Slot::default(); sample.slots as usize],
@@ -105,6 +109,16 @@ impl<'k> Chip<'k> {
     /// The end of the last block. Time starts when the first block is dispatched.
     pub fn end(&self) -> Stamp {
         self.slots[self.last_slot()].free
+    }
+
+    /// How many cores of a kind the launch uses.
+    pub fn cores(&self, kind: CoreKind) -> u32 {
+        self.sample.slots * self.kernel.cores_per_block().iter().filter(|core| core.kind == kind).count() as u32
+    }
+
+    /// The mean time for which those cores hold a block.
+    pub fn active_cycles(&self, kind: CoreKind) -> f64 {
+        self.active[kind as usize] / f64::from(self.cores(kind).max(1))
     }
 
     fn slot_of(&mut self, block: u32) -> Option<usize> {
@@ -146,7 +160,8 @@ impl<'k> Chip<'k> {
         let machine = self.kernel.machine();
         let wait = self.dispatcher.wait(free.time, machine.cycles(machine.costs.launch.dispatch_ns));
         let free = Stamp { op: NONE, ..self.extend(free, Reason::Dispatch, wait) };
-        (self.slots[index], self.current) = (Slot { block, running: self.cores_per_block, free }, index);
+        (self.slots[index], self.current) =
+            (Slot { block, running: self.cores_per_block, dispatched: free.time, free }, index);
     }
 
     fn start(&mut self, slot: usize, id: CoreId) {
@@ -168,6 +183,7 @@ impl<'k> Chip<'k> {
         let core = &self.cores[slot * self.cores_per_block + usize::from(at.core.index)];
         self.workload.add(at.core, core);
         let slot = &mut self.slots[slot];
+        self.active[at.core.kind as usize] += core.drained().time - slot.dispatched;
         (slot.running, slot.free) = (slot.running - 1, slot.free.later(core.drained()));
         self.reached = self.reached.max(slot.free.time);
     }

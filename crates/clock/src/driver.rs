@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use pipeloom_base::Result;
+use pipeloom_base::{CoreKind, Result};
 use pipeloom_sim::{Context, Event, Group, Kernel, Launch, Observer, Run, TensorRole, Values};
 
-use crate::bounds::{bounds, kernel_cycles};
+use crate::bounds::{Limit, bounds, kernel_cycles};
 use crate::chip::Chip;
 use crate::explain::{Books, Detail};
 use crate::memory::{GlobalMemory, warm_share};
@@ -32,8 +32,10 @@ pub(crate) struct Sample {
     pub slots: u32,
     /// How many of the launch's slots each of these stands for.
     pub crowd: f64,
-    /// How many times longer the launch is.
-    stretch: f64,
+    /// How many times more waves of blocks the launch has, counting a last partial one as a whole.
+    waves_ratio: f64,
+    /// Likewise, counting it as a part.
+    load_ratio: f64,
 }
 
 impl Sample {
@@ -47,12 +49,22 @@ impl Sample {
     pub fn of(kernel: &Kernel<'_>, launch: &Launch, most_blocks: u64) -> Sample {
         let all_slots = kernel.resident_blocks().min(launch.blocks).max(1);
         if most_blocks >= launch.blocks.into() {
-            return Sample { blocks: launch.blocks, slots: all_slots, crowd: 1.0, stretch: 1.0 };
+            return Sample { blocks: launch.blocks, slots: all_slots, crowd: 1.0, waves_ratio: 1.0, load_ratio: 1.0 };
         }
         let slots = all_slots.min(most_blocks as u32);
         let waves = most_blocks as u32 / slots;
-        let stretch = f64::from(launch.blocks.div_ceil(all_slots)) / f64::from(waves);
-        Sample { blocks: waves * slots, slots, crowd: f64::from(all_slots) / f64::from(slots), stretch }
+        Sample {
+            blocks: waves * slots,
+            slots,
+            crowd: f64::from(all_slots) / f64::from(slots),
+            waves_ratio: f64::from(launch.blocks.div_ceil(all_slots)) / f64::from(waves),
+            load_ratio: f64::from(launch.blocks) / f64::from(all_slots * waves),
+        }
+    }
+
+    /// How many times longer the launch is than the sample, if this limits both.
+    fn stretch(&self, limit: Limit) -> f64 {
+        if matches!(limit, Limit::Pipe(..)) { self.waves_ratio } else { self.load_ratio }
     }
 }
 
@@ -74,10 +86,14 @@ impl<'k> Driver<'k> {
     pub fn estimate(&self, sample: Sample) -> Result<Estimate> {
         let (chip, machine) = (self.time(sample, Detail::None)?, self.kernel.machine());
         let (kernel, end) = (kernel_cycles(machine), chip.end().time);
-        let bound = bounds(&chip).fold(0.0, |highest: f64, (_, cycles)| highest.max(cycles));
+        let stretched =
+            bounds(&chip).map(|(limit, cycles)| (cycles.min(end) * sample.stretch(limit), sample.stretch(limit)));
+        let (bound, stretch) = stretched.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, 1.0));
+        // The cores start one after another only once, so further waves take just the time of their blocks.
+        let active = chip.active_cycles(CoreKind::Cube).max(chip.active_cycles(CoreKind::Vector));
         Ok(Estimate {
-            cycles: kernel + end * sample.stretch,
-            lower_bound: kernel + bound.min(end) * sample.stretch,
+            cycles: kernel + bound.max(end + active * (stretch - 1.0)),
+            lower_bound: kernel + bound,
             launch_cycles: kernel + machine.costs.launch.argument_latency_cycles,
             instructions: chip.instructions,
         })

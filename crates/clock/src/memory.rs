@@ -67,7 +67,7 @@ impl GlobalMemory {
             recent: if warm < 1.0 { vec![(0, 0.0); RECENT] } else { Vec::new() },
             is_scratch,
             l2_bytes: gm.l2_mib * 1048576.0,
-            line_bytes: (gm.line_bytes as i64).max(1),
+            line_bytes: (gm.least_piece_bytes as i64).max(1),
             l2_latency: machine.cycles(gm.l2_latency_ns),
             miss_latency: machine.cycles(gm.hbm_latency_ns - gm.l2_latency_ns).max(0.0),
             l2_pace: [gm.l2_read_gb_per_s, gm.l2_write_gb_per_s].map(pace),

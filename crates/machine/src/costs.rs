@@ -104,7 +104,9 @@ costs! {
         l2_warm_share: Share,
         /// The multiple of L2's size from which an earlier launch leaves nothing of use.
         l2_thrash_ratio: Positive,
-        line_bytes: Positive,
+        /// A row is moved in aligned pieces: the least power of two that holds it, within these limits.
+        least_piece_bytes: Positive,
+        most_piece_bytes: Positive,
         l2_latency_ns: Latency,
         hbm_latency_ns: Latency,
         l2_read_gb_per_s: Positive,
@@ -123,7 +125,7 @@ costs! {
         fixpipe_elements_per_cycle: Positive,
         /// The least time for one contiguous run of bytes in GM.
         burst_cycles: Duration,
-        /// `nd2nz` makes one burst of each aligned piece of a row.
+        /// The widest burst of `nd2nz`.
         nd2nz_burst_bytes: Positive,
         l0a_bytes_per_cycle: Positive,
         l0b_bytes_per_cycle: Positive,

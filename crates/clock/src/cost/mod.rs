@@ -9,12 +9,13 @@ mod steps;
 mod transfer;
 mod vector;
 
-use pipeloom_base::{Operands, Pipe, Space};
+use pipeloom_base::{DType, Operands, Pipe, Space};
 use pipeloom_ir::{Class, Module, OpId, OpKind};
 use pipeloom_machine::Costs;
 
 pub use banks::bank_cycles;
 pub(crate) use cube::mmad_step;
+use reduce::Reduction;
 pub use statics::{OpCost, op_cost, sync_cost};
 pub(crate) use transfer::Traffic;
 
@@ -53,8 +54,7 @@ pub(crate) struct Site {
     destination: u8,
     /// The dimensions that it reduces, accumulates or permutes, as bits.
     dims: u8,
-    /// The reduction has an instruction of its own: a float's sum, maximum or minimum.
-    reduces_natively: bool,
+    reduction: Reduction,
     /// The vector unit cannot do it at all.
     is_scalar_loop: bool,
     is_atomic: bool,
@@ -69,15 +69,13 @@ impl Site {
             return None;
         }
         let destination = module.group_range(op, "dst");
-        let reduction = module.enum_attr(op, "arith").unwrap_or("");
-        let source = module.operands(op).first().and_then(|&value| module.dtype(value));
+        let source = module.operands(op).first().and_then(|&value| module.dtype(value)).unwrap_or(DType::F32);
         Some(Site {
             kind,
             destination: if destination.is_empty() { 1 } else { destination.start.min(255) as u8 },
             dims: special_dims(module, op),
-            reduces_natively: source.is_some_and(|dtype| dtype.is_float())
-                && ["sum", "max", "min"].iter().any(|name| reduction.starts_with(name)),
-            is_scalar_loop: source.is_some_and(|dtype| vector::needs_scalar_loop(module, op, dtype)),
+            reduction: Reduction::decode(module.enum_attr(op, "arith").unwrap_or(""), source),
+            is_scalar_loop: vector::needs_scalar_loop(module, op, source),
             is_atomic: module.enum_attr(op, "atomic_kind").is_some_and(|atomic| atomic != "none"),
             is_hf32: module.bool_attr(op, "enable_HF32"),
         })

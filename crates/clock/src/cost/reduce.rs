@@ -1,11 +1,29 @@
 //! Reductions and running sums.
 
-use pipeloom_base::View;
+use pipeloom_base::{DType, View};
 
 use super::Site;
 use super::banks::{BLOCK_BYTES, REPEAT_BYTES, bank_cycles};
 use super::rows::{Rows, product};
 use super::steps::{Rate, Steps};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reduction {
+    /// A float's sum, maximum or minimum, which has an instruction of its own.
+    Native,
+    WithIndex,
+    Other,
+}
+
+impl Reduction {
+    pub fn decode(name: &str, source: DType) -> Reduction {
+        match name {
+            _ if name.contains("with_index") => Reduction::WithIndex,
+            "sum" | "max" | "min" if source.is_float() => Reduction::Native,
+            _ => Reduction::Other,
+        }
+    }
+}
 
 /// A shape as the elements before, along and after the axis that an op works on.
 struct Axis {
@@ -35,16 +53,32 @@ pub(super) fn reduce(steps: &mut Steps<'_>, site: &Site, source: &View) {
         steps.scalar_loop(source.count() as u64);
     } else if axis.inner > 1 {
         halve(steps, &axis, 1);
-    } else if site.reduces_natively {
-        halve(steps, &axis, axis.elements_in(REPEAT_BYTES));
-        steps.barrier();
-        let (vector, latency) = (steps.costs.vector, steps.costs.vector_latency);
-        let rate = Rate { repeat: vector.reduce_cycles, latency: latency.reduce_cycles };
-        steps.instructions(rate, 1, axis.outer as f64, 1);
     } else {
-        // Halving goes on within a block, by masks and shifts, and the scalar unit collects each row's result.
-        halve(steps, &axis, 1);
-        steps.scalar_loop(axis.outer);
+        steps.scalar_prologue(0);
+        reduce_rows(steps, site, &axis);
+    }
+}
+
+fn reduce_rows(steps: &mut Steps<'_>, site: &Site, axis: &Axis) {
+    let (vector, latency) = (steps.costs.vector, steps.costs.vector_latency);
+    let rate = Rate { repeat: vector.reduce_cycles, latency: latency.reduce_cycles };
+    let repeat = axis.elements_in(REPEAT_BYTES);
+    match site.reduction {
+        Reduction::WithIndex if axis.length > repeat => {
+            // Row by row, and the scalar unit fetches each result.
+            steps.chain(axis.outer as f64, rate, Rows::packed(1, axis.length), axis.bits);
+            steps.scalar_loop(axis.outer);
+        }
+        Reduction::Native | Reduction::WithIndex => {
+            halve(steps, axis, repeat);
+            steps.barrier();
+            steps.instructions(rate, 1, axis.outer as f64, 1);
+        }
+        Reduction::Other => {
+            // Halving goes on within a block, by masks and shifts, and the scalar unit collects each row's result.
+            halve(steps, axis, 1);
+            steps.scalar_loop(axis.outer);
+        }
     }
 }
 

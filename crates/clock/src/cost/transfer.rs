@@ -4,7 +4,9 @@ use pipeloom_base::{BufferId, Space, View};
 use pipeloom_ir::OpKind;
 use pipeloom_machine::Costs;
 
+use super::banks::BLOCK_BYTES;
 use super::rows::Rows;
+use super::steps::Steps;
 use super::{Cost, Site};
 
 /// What an instruction asks of global memory.
@@ -12,7 +14,7 @@ use super::{Cost, Site};
 pub(crate) struct Traffic {
     pub buffer: BufferId,
     pub first_byte: i64,
-    /// Whole lines.
+    /// Whole pieces.
     pub bytes: f64,
     pub is_write: bool,
 }
@@ -35,15 +37,24 @@ pub(super) fn cost(costs: &Costs, site: &Site, source: &View, destination: &View
         }
     };
     let changes_layout = matches!(site.kind, OpKind::Nd2Nz | OpKind::Nz2Nd);
+    let same_shape = global.shape() == local.shape();
     let rows = if changes_layout {
         matrix_rows(global)
-    } else if global.shape() == local.shape() {
+    } else if same_shape {
         Rows::of(global.shape(), &[global, local], 0)
     } else {
         Rows::of(global.shape(), &[global], 0)
     };
-    let bursts = if changes_layout { pieces(global, rows, rates.nd2nz_burst_bytes) } else { rows.count as f64 };
-    let bytes = pieces(global, rows, costs.gm.line_bytes) * costs.gm.line_bytes;
+    if local.space == Space::Ub && same_shape && !rows.stride(local).is_multiple_of(BLOCK_BYTES) {
+        // Rows start on block boundaries in UB, or else the library moves each element with the scalar unit.
+        let mut steps = Steps::new(costs);
+        steps.scalar_loop(rows.elements());
+        return Cost { issue: cost.issue, ..steps.cost };
+    }
+    let piece = piece_bytes(costs, global.dtype.bytes_for(rows.length));
+    let pieces = pieces(global, rows, piece);
+    let bytes = pieces * piece as f64;
+    let bursts = if changes_layout { pieces.max(bytes / rates.nd2nz_burst_bytes) } else { rows.count as f64 };
     cost.occupancy = cost.occupancy.max(bytes / rate).max(bursts * rates.burst_cycles);
     cost.traffic = (rows.elements() > 0).then_some(Traffic {
         buffer: global.buffer,
@@ -60,9 +71,14 @@ fn matrix_rows(view: &View) -> Rows {
     Rows::of(view.shape(), &[view], view.shape().len().saturating_sub(1))
 }
 
-/// How many aligned pieces of `size` bytes the rows touch.
-fn pieces(view: &View, rows: Rows, size: f64) -> f64 {
-    let (size, bytes) = ((size as u64).max(1).next_power_of_two(), view.dtype.bytes_for(rows.length));
+fn piece_bytes(costs: &Costs, row_bytes: u64) -> u64 {
+    let limited = (row_bytes as f64).min(costs.gm.most_piece_bytes).max(costs.gm.least_piece_bytes);
+    (limited as u64).next_power_of_two()
+}
+
+/// How many aligned pieces of `size` bytes, a power of two, the rows touch.
+fn pieces(view: &View, rows: Rows, size: u64) -> f64 {
+    let bytes = view.dtype.bytes_for(rows.length);
     if bytes == 0 {
         return 0.0;
     }
@@ -85,7 +101,7 @@ mod tests {
             view.strides[0] = stride;
             let count = |start: i64| (start + length - 1) / 128 - start / 128 + 1;
             let counted: i64 = (0..128).map(|row| count(base + row * stride)).sum();
-            assert_eq!(pieces(&view, matrix_rows(&view), 128.0), counted as f64, "{base} {length} {stride}");
+            assert_eq!(pieces(&view, matrix_rows(&view), 128), counted as f64, "{base} {length} {stride}");
         }
     }
 }

@@ -17,6 +17,7 @@ pub(super) fn needs_scalar_loop(module: &Module, op: OpId, source: DType) -> boo
         VCmp if !source.is_float() => {
             source.bits() != 32 || !matches!(module.enum_attr(op, "compare_mode"), None | Some("eq" | "ne"))
         }
+        VReduce if !source.is_float() && module.group(op, "dst").len() > 1 => true,
         VAdd | VSub | VMul | VDiv | VMin | VMax | VAbs | VShL | VShR | VMod | VReduce | VCumsum | VCumprod
         | VInterleave | VDeinterleave => source.bits() == 64,
         VMulExt | VMulExtUi => source.bits() >= 32,
@@ -81,9 +82,8 @@ fn elementwise(steps: &mut Steps<'_>, site: &Site, operands: Operands<'_>, desti
     }
     streamed.push(destination);
     let rows = Rows::of(shape, &streamed, first_merged);
-    // Masks have a path of their own into the unit, and only a comparison or a selection mixes them with data.
-    streamed.retain(|view| view.dtype != DType::I1 || bits == 1);
-    if bits > 1 && !streamed.iter().all(|view| is_aligned(view, rows)) {
+    // Masks are packed bits, and the library reads and writes them wherever they start.
+    if !streamed.iter().all(|view| view.dtype == DType::I1 || is_aligned(view, rows)) {
         return steps.scalar_loop(rows.elements());
     }
     let rate = rate(steps, site.kind, bits);
@@ -129,7 +129,8 @@ fn rate(steps: &Steps<'_>, kind: OpKind, bits: u32) -> Rate {
     }
 }
 
-/// The cycles that the banks need for each repeat. Buffers that have no address yet are taken not to collide.
+/// The cycles that the banks need for each repeat, given the sources and then the destination. Buffers that have no
+/// address yet are taken not to collide.
 fn banks(views: &[&View], destination: &View, rows: Rows, bits: u32) -> u32 {
     if rows.across.is_some() && rows.length.saturating_mul(bits.into()) <= 8 * BLOCK_BYTES {
         return views.iter().map(|view| strided_cycles(rows.stride(view))).max().unwrap_or(1);
@@ -139,7 +140,7 @@ fn banks(views: &[&View], destination: &View, rows: Rows, bits: u32) -> u32 {
     }
     // The rule is known only for operands that advance at the same pace.
     let keeps_pace = |view: &View| view.buffer == BufferId::PHYSICAL && view.dtype.bits() == bits;
-    let sources = views.iter().filter(|&&view| !std::ptr::eq(view, destination) && keeps_pace(view));
+    let sources = views.split_last().map_or(views, |(_, sources)| sources).iter().filter(|view| keeps_pace(view));
     let sources: SmallVec<[u64; 4]> = sources.map(|view| view.first_byte() as u64).collect();
     bank_cycles(&sources, if keeps_pace(destination) { destination.first_byte() as u64 } else { u64::MAX })
 }

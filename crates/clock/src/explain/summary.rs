@@ -18,7 +18,7 @@ pub(crate) fn summarize(mut chip: Chip<'_>) -> (Profile, Timeline) {
     let cycles = kernel_cycles(machine) + chip.end().time;
     let units: Vec<(CoreKind, Pipe)> = [CoreKind::Cube, CoreKind::Vector]
         .into_iter()
-        .filter(|&kind| cores(&chip, kind) > 0)
+        .filter(|&kind| chip.cores(kind) > 0)
         .flat_map(|kind| kind.pipes().iter().map(move |&pipe| (kind, pipe)))
         .collect();
     let profile = Profile {
@@ -37,13 +37,8 @@ pub(crate) fn summarize(mut chip: Chip<'_>) -> (Profile, Timeline) {
     (profile, books.recorder.finish(chip.kernel, cycles, chip.sample.blocks))
 }
 
-/// How many cores of a kind the launch uses.
-fn cores(chip: &Chip<'_>, kind: CoreKind) -> u32 {
-    chip.sample.slots * chip.kernel.cores_per_block().iter().filter(|core| core.kind == kind).count() as u32
-}
-
 fn describe_launch(chip: &Chip<'_>) -> String {
-    let used = match [CoreKind::Cube, CoreKind::Vector].map(|kind| u64::from(cores(chip, kind))) {
+    let used = match [CoreKind::Cube, CoreKind::Vector].map(|kind| u64::from(chip.cores(kind))) {
         [0, vector] => text::counted(vector, "vector core"),
         [cube, 0] => text::counted(cube, "cube core"),
         [cube, vector] => format!("{cube} cube and {vector} vector cores"),
@@ -53,8 +48,14 @@ fn describe_launch(chip: &Chip<'_>) -> String {
 
 fn unit_use(chip: &Chip<'_>, books: &Books, kind: CoreKind, pipe: Pipe) -> UnitUse {
     let used = books.uses[kind as usize][pipe.index()];
-    let busy_cycles = used.busy / f64::from(cores(chip, kind));
-    UnitUse { core: kind.to_string(), unit: pipe.to_string(), busy_cycles, instructions: used.instructions }
+    let busy_cycles = used.busy / f64::from(chip.cores(kind));
+    UnitUse {
+        core: kind.to_string(),
+        unit: pipe.to_string(),
+        busy_cycles,
+        active_cycles: chip.active_cycles(kind),
+        instructions: used.instructions,
+    }
 }
 
 fn sorted_bounds(chip: &Chip<'_>) -> Vec<Bound> {
@@ -85,7 +86,7 @@ fn stalls(chip: &Chip<'_>, books: &Books, units: &[(CoreKind, Pipe)]) -> Vec<Sta
         Some(StallTotal {
             unit: units.iter().position(|&unit| unit == (kind, pipe))?,
             cause,
-            cycles: cycles / f64::from(cores(chip, kind)),
+            cycles: cycles / f64::from(chip.cores(kind)),
             waits_for: waits_for.into(),
             span: books.ops.span(op),
         })
@@ -139,7 +140,7 @@ fn memories(chip: &Chip<'_>, books: &mut Books) -> Vec<MemoryUse> {
 }
 
 fn conflicts(chip: &Chip<'_>, books: &Books) -> Vec<Cost> {
-    let cores = f64::from(cores(chip, CoreKind::Vector).max(1));
+    let cores = f64::from(chip.cores(CoreKind::Vector).max(1));
     let cost = |(op, &cycles): (u32, &f64)| Cost {
         what: books.ops.name(op).into(),
         span: books.ops.span(op),

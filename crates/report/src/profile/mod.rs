@@ -39,6 +39,7 @@ pub fn json(profile: &Profile, source: &Source) -> Value {
             "unit": unit.name(),
             "busy_share": rounded(profile.share(unit), 4),
             "busy_cycles": whole(unit.busy_cycles),
+            "active_cycles": whole(unit.active_cycles),
             "instructions": unit.instructions,
         })
     });
