@@ -85,7 +85,10 @@ impl Memories<'_> {
         };
         let clock = core.clock(work.pipe);
         let mut met = Encounters { epoch, clock, is_serial, needs: Positions::default(), races: SmallVec::new() };
-        for access in work.accesses {
+        // A read replaces the pipe's earlier reads, which the write of an op in place has to meet first.
+        let of_kind =
+            |reads: bool| work.accesses.iter().filter(move |access| (access.kind == AccessKind::Read) == reads);
+        for access in of_kind(false).chain(of_kind(true)) {
             if access.view.space == Space::Gm && !self.setup.is_written[access.view.buffer.index()] {
                 continue;
             }
