@@ -64,8 +64,8 @@ pub struct Report {
     /// What the spans of findings and timelines point into.
     pub(crate) source: Arc<Source>,
     pub(crate) findings: Vec<base::Finding>,
-    /// The input's errors that a schedule has removed.
-    pub(crate) repaired: Vec<base::Finding>,
+    /// Findings to mark on the first timeline, which are not the command's own.
+    pub(crate) marks: Vec<base::Finding>,
     pub(crate) warnings: Vec<Warning>,
     /// One, or before and after.
     pub(crate) timelines: Vec<Timeline>,
@@ -129,7 +129,7 @@ impl Report {
         Report {
             source: Arc::clone(source),
             findings: Vec::new(),
-            repaired: Vec::new(),
+            marks: Vec::new(),
             warnings: Vec::new(),
             timelines: Vec::new(),
             differs: false,
@@ -165,8 +165,9 @@ impl Report {
     fn panels(&self) -> Vec<Panel<'_>> {
         let panel = |label, timeline, findings| Panel { label, timeline, source: &self.source, findings };
         match &self.timelines[..] {
-            [before, after] => vec![panel("before", before, &self.repaired), panel("after", after, &self.findings)],
-            timelines => timelines.iter().map(|only| panel("", only, &self.findings)).collect(),
+            [before, after] => vec![panel("before", before, &self.marks), panel("after", after, &self.findings)],
+            [only] => vec![panel("", only, if self.marks.is_empty() { &self.findings } else { &self.marks })],
+            _ => Vec::new(),
         }
     }
 

@@ -53,6 +53,13 @@ pub struct Lowered {
 impl Profiled {
     /// Words a profile of either language, and ends the job.
     pub(crate) fn new(profile: &Profile, job: &mut Job) -> Profiled {
+        let mut profile = profile.clone();
+        let report = &mut job.report;
+        profile.notes.drain(..).for_each(|note| report.note(note));
+        report.say(pipeloom_report::profile::render(&profile, &report.source));
+        if let serde_json::Value::Object(fields) = pipeloom_report::profile::json(&profile, &report.source) {
+            fields.iter().filter(|(key, _)| *key != "notes").for_each(|(key, value)| report.set(key, value));
+        }
         Profiled { cycles: Some(profile.cycles.round() as u64), time_us: profile.time_us(), report: job.finish() }
     }
 }

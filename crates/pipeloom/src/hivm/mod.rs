@@ -10,7 +10,7 @@ mod target;
 
 pub(crate) use check::check;
 pub(crate) use lower::lower;
-use pending::{pipeloom_check, pipeloom_clock};
+use pending::pipeloom_check;
 use pipeloom_base::Result;
 use pipeloom_base::text::counted;
 use pipeloom_ir::Module;

@@ -56,32 +56,3 @@ pub mod pipeloom_check {
         String::new()
     }
 }
-
-pub mod pipeloom_clock {
-    use pipeloom_base::profile::Profile;
-    use pipeloom_base::timeline::Timeline;
-    use pipeloom_base::{Control, Error, Result};
-    use pipeloom_sim::{Kernel, Launch};
-
-    use super::missing;
-
-    pub struct Options {
-        pub max_steps: u64,
-        pub control: Control,
-    }
-    pub struct Estimate {
-        pub cycles: f64,
-    }
-    pub fn estimate_sample(_: &Kernel, _: &Launch, _: &Options, _: u64) -> Result<Estimate> {
-        missing()
-    }
-    pub fn profile(_: &Kernel, _: &Launch, _: &Options) -> Result<Profile> {
-        missing()
-    }
-    pub fn profile_with_timeline(_: &Kernel, _: &Launch, _: &Options) -> Result<(Profile, Timeline)> {
-        missing()
-    }
-    pub fn is_hang(_: &Error) -> bool {
-        false
-    }
-}

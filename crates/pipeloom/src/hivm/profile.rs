@@ -1,7 +1,7 @@
 //! `profile`: the time of a launch, or why it has none.
 
-use super::pending::{pipeloom_check, pipeloom_clock};
-use pipeloom_base::{Error, Result};
+use super::pending::pipeloom_check;
+use pipeloom_base::{Error, Finding, Result};
 use pipeloom_check::Checks;
 use pipeloom_sim::{self as sim, Kernel};
 
@@ -24,8 +24,10 @@ pub(crate) fn profile(job: &mut Job) -> Result<Profiled> {
         timed => timed?,
     };
     if let Some(timeline) = timeline {
-        // A timeline marks the findings.
-        job.record(pipeloom_check::check(&kernel, &launch, &job.check_options(Checks::Order))?);
+        job.report.marks = pipeloom_check::check(&kernel, &launch, &job.check_options(Checks::Order))?.findings;
+        if job.report.marks.iter().any(Finding::is_error) {
+            job.report.note("the kernel has errors, which the timeline marks and `pipeloom check` explains");
+        }
         job.report.timelines.push(timeline);
     }
     Ok(Profiled::new(&profile, job))

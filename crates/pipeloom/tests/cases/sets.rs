@@ -1,0 +1,193 @@
+//! The full test sets: real compiler output, known faults and files from other projects.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::process::{self, Done};
+use crate::{Verdict, ensure, entries};
+
+const WITH_SYNC: [&str; 4] = ["synced", "final", "inject", "unitflag"];
+const WITHOUT_SYNC: [&str; 2] = ["unplanned", "unsynced"];
+/// The vendor's passes that come after the place where `schedule` fits in.
+const REMAINING_PASSES: [&str; 5] = [
+    "--lower-memref-ext",
+    "--hivm-add-ffts-to-syncblocksetop",
+    "--hivm-enable-multi-buffer",
+    "--hivm-lift-lowest-stride",
+    "--convert-hivm-to-std",
+];
+
+type Test = fn(&Path) -> Verdict;
+
+pub fn trials() -> Vec<Trial> {
+    let data = std::env::var_os("PIPELOOM_DATA").map_or(process::root().join("../shared"), PathBuf::from);
+    let sets: [(&str, &str, Test); 7] = [
+        ("stages", "kernels/cases", every_stage_is_right),
+        ("lowered", "kernels/cases", lowering_keeps_it_right),
+        ("scheduled", "kernels/cases", scheduling_keeps_it_right),
+        ("saved", "kernels/cases", the_way_it_was_saved_does_not_matter),
+        ("miscompiled", "kernels/miscompiled/cases", it_is_caught),
+        ("faults", "faults", only_the_bad_twin_has_the_fault),
+        ("wild", "wild", it_is_taken_as_it_is),
+    ];
+    let mut trials = Vec::new();
+    for (name, folder, test) in sets {
+        let is_member = |path: &PathBuf| path.is_dir() || path.extension().is_some_and(|end| end == "mlir");
+        let members: Vec<PathBuf> = entries(&data.join(folder)).into_iter().filter(is_member).collect();
+        if members.is_empty() {
+            let name = format!("sets/{name}: skipped, as PIPELOOM_DATA has no {folder}");
+            trials.push(Trial::test(name, || Err("the set is not there".into())).with_ignored_flag(true));
+        }
+        for path in members {
+            let member = path.file_name().unwrap_or_default().display().to_string();
+            trials.push(Trial::test(format!("sets/{name}/{member}"), move || test(&path)));
+        }
+    }
+    trials
+}
+
+/// Runs a command on a file with the launch of the case in `folder`.
+fn launch(command: &str, file: &Path, folder: &Path, flags: &[&str], code: i32) -> Verdict<Value> {
+    let mut process = process::pipeloom();
+    process.arg(command).arg(file).arg("--launch").arg(folder.join("case.json")).args(flags).arg("--json");
+    let done = Done::of(&mut process)?.exits(code);
+    done.map_err(|why| format!("{command} {} {flags:?}: {}", file.display(), why.message().unwrap_or_default()))?.json()
+}
+
+fn matches_expect(file: &Path, folder: &Path, flags: &[&str]) -> Verdict {
+    let report = launch("run", file, folder, flags, 0)?;
+    ensure!(report["expect"][0]["mismatches"] == 0, "nothing was compared: {report}");
+    Ok(())
+}
+
+fn has_finding(report: &Value, kind: &str) -> bool {
+    report["findings"].as_array().is_some_and(|findings| findings.iter().any(|finding| finding["kind"] == kind))
+}
+
+fn stage(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.mlir"))
+}
+
+fn every_stage_is_right(folder: &Path) -> Verdict {
+    for file in WITH_SYNC.map(|name| stage(folder, name)).iter().filter(|file| file.exists()) {
+        // The older sync pass leaves a real race here: a copy in the loop's condition, and the store after the loop.
+        if file.ends_with("while_linked_list_f32/inject.mlir") {
+            ensure!(has_finding(&launch("check", file, folder, &[], 1)?, "race"), "the race is missed");
+            matches_expect(file, folder, &["--no-check"])?;
+        } else {
+            matches_expect(file, folder, &[])?;
+        }
+    }
+    WITHOUT_SYNC.iter().try_for_each(|name| matches_expect(&stage(folder, name), folder, &["--no-check"]))?;
+    let unsynced = launch("check", &stage(folder, "unsynced"), folder, &[], 1)?;
+    ensure!(has_finding(&unsynced, "race"), "unsynced.mlir has no race: {unsynced}");
+    Ok(())
+}
+
+fn lowering_keeps_it_right(folder: &Path) -> Verdict {
+    let scratch = tempfile::tempdir()?;
+    for (name, flags) in [("synced", &[][..]), ("final", &[]), ("unsynced", &["--no-check"])] {
+        let lowered = stage(scratch.path(), name);
+        Done::of(process::pipeloom().arg("lower").arg(stage(folder, name)).arg("-o").arg(&lowered))?.exits(0)?;
+        let text = fs::read_to_string(&lowered)?;
+        ensure!(text.contains("hivm.intr.") && !text.contains("hivm.hir.set_flag"), "{name}.mlir was not lowered");
+        matches_expect(&lowered, folder, flags)?;
+    }
+    Ok(())
+}
+
+fn scheduling_keeps_it_right(folder: &Path) -> Verdict {
+    let scratch = tempfile::tempdir()?;
+    let original = outputs(&stage(folder, "synced"), folder, &[])?;
+    for name in ["unplanned", "unsynced", "synced"] {
+        let scheduled = stage(scratch.path(), name);
+        let report = launch("schedule", &stage(folder, name), folder, &["-o", &scheduled.to_string_lossy()], 0)?;
+        let (before, after) = (report["cycles_before"].as_u64(), report["cycles_after"].as_u64());
+        ensure!(before.is_some() == (name == "synced"), "{name}.mlir has cycles_before {before:?}");
+        ensure!(after.is_some() && (before.is_none() || after <= before), "{name}.mlir: {before:?} to {after:?}");
+        ensure!(outputs(&scheduled, folder, &[])? == original, "the bits differ after scheduling {name}.mlir");
+        if let Some(mut vendor) = process::tool("bishengir-opt") {
+            Done::of(vendor.args(REMAINING_PASSES).arg(&scheduled).arg("-o").arg(scratch.path().join("std")))?
+                .exits(0)?;
+        }
+    }
+    Ok(())
+}
+
+/// The bytes of every buffer after a clean run that matches `expect`.
+fn outputs(file: &Path, folder: &Path, flags: &[&str]) -> Verdict<Vec<Vec<u8>>> {
+    let out = tempfile::tempdir()?;
+    matches_expect(file, folder, &[flags, &["--out", &out.path().to_string_lossy()]].concat())?;
+    Ok(entries(out.path()).iter().map(fs::read).collect::<Result<_, _>>()?)
+}
+
+fn the_way_it_was_saved_does_not_matter(folder: &Path) -> Verdict {
+    let (scratch, file) = (tempfile::tempdir()?, stage(folder, "final"));
+    let original = outputs(&file, folder, &["--no-check", "--threads", "1"])?;
+    for (name, bytes) in saved_forms(&file)? {
+        let saved = stage(scratch.path(), name);
+        fs::write(&saved, bytes)?;
+        ensure!(outputs(&saved, folder, &["--no-check", "--threads", "2"])? == original, "the bits differ as {name}");
+    }
+    Ok(())
+}
+
+fn saved_forms(file: &Path) -> Verdict<Vec<(&'static str, Vec<u8>)>> {
+    const GBK_COMMENT: &[u8] = b"// \xcf\xf2\xc1\xbf\xbc\xd3\xb7\xa8\xa3\xac\xb2\xe2\xca\xd4\r\n";
+    let text = fs::read_to_string(file)?;
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let coloured: String = text.lines().map(|line| format!("\x1b[0;1;32m{line}\x1b[0m\n")).collect();
+    let dump = format!(
+        "k.mlir:3:1: warning: unused argument\n[INFO] compiling\n\
+         // -----// IR Dump Before ConvertHIVMToStandard (convert-hivm-to-std) //----- //\n{text}\n\
+         [ERROR] Failed to run BiShengIR pipeline\n"
+    );
+    let mut forms = vec![
+        ("crlf-bom", windows.clone().into_bytes()),
+        ("utf-16le", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("utf-16be", windows.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        ("gbk", [GBK_COMMENT, text.as_bytes(), GBK_COMMENT].concat()),
+        ("colour", coloured.into_bytes()),
+        ("tabs-unended", text.replace("  ", "\t").trim_end().into()),
+        ("dump", dump.into_bytes()),
+    ];
+    for (name, flag) in [("generic", "--mlir-print-op-generic"), ("locations", "--mlir-print-debuginfo")] {
+        if let Some(mut vendor) = process::tool("bishengir-opt") {
+            forms.push((name, Done::of(vendor.arg(flag).arg(file))?.exits(0)?.stdout.into_bytes()));
+        }
+    }
+    Ok(forms)
+}
+
+fn it_is_caught(folder: &Path) -> Verdict {
+    let file = stage(folder, "final");
+    let ran = launch("run", &file, folder, &["--no-check"], 1)?;
+    let differs = |each: &Value| each["mismatches"].as_u64() > Some(0);
+    ensure!(ran["expect"].as_array().is_some_and(|all| all.iter().any(differs)), "it passes its comparison");
+    // Doing an atomic addition twice is well defined: only its values give it away.
+    if !folder.ends_with("doubled_atomic") {
+        let checked = launch("check", &file, folder, &[], 1)?;
+        ensure!(has_finding(&checked, "uninitialized-read"), "it is not caught without `expect`: {checked}");
+    }
+    Ok(())
+}
+
+fn only_the_bad_twin_has_the_fault(folder: &Path) -> Verdict {
+    let case: Value = serde_json::from_slice(&fs::read(folder.join("case.json"))?)?;
+    let kind = case["finding"].as_str().ok_or("the case states no finding")?;
+    let bad = launch("check", &stage(folder, "bad"), folder, &[], 1)?;
+    ensure!(has_finding(&bad, kind), "bad.mlir has no {kind}: {bad}");
+    launch("check", &stage(folder, "good"), folder, &[], 0).map(drop)
+}
+
+fn it_is_taken_as_it_is(file: &Path) -> Verdict {
+    for command in ["check", "profile"] {
+        let done = Done::of(process::pipeloom().arg(command).arg(file).arg("--json"))?;
+        ensure!(matches!(done.code, Some(0 | 1)), "{command} exits with {:?}\n{}", done.code, done.excerpt());
+        ensure!(done.json()?["ok"] == (done.code == Some(0)), "{command}'s verdict and exit code disagree");
+    }
+    Ok(())
+}
