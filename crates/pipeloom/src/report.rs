@@ -95,10 +95,15 @@ impl Report {
         self.findings.iter().map(public).collect()
     }
 
-    /// The timeline, if [`crate::Options::timeline`] asked for one and the program ends.
+    /// Whether there is a timeline: [`crate::Options::timeline`] asked for one, and the program ends.
+    pub fn has_timeline(&self) -> bool {
+        !self.timelines.is_empty()
+    }
+
+    /// Draws the timeline, if there is one.
     pub fn timeline(&self, format: TimelineFormat) -> Option<String> {
         let (title, panels) = (self.source.name(), self.panels());
-        (!panels.is_empty()).then(|| match format {
+        self.has_timeline().then(|| match format {
             TimelineFormat::Html => timeline::html(title, &panels),
             TimelineFormat::Svg => timeline::svg(title, &panels),
             TimelineFormat::Trace => timeline::trace(&panels),

@@ -1,6 +1,5 @@
 //! `check`: on the user's launch, or on launches that the checker picks.
 
-use super::pending::pipeloom_check;
 use pipeloom_base::Result;
 use pipeloom_check::Checks;
 use pipeloom_sim::Kernel;

@@ -2,15 +2,15 @@
 
 mod check;
 mod lower;
-mod pending;
 mod profile;
 mod run;
 mod schedule;
 mod target;
 
+use std::collections::BTreeMap;
+
 pub(crate) use check::check;
 pub(crate) use lower::lower;
-use pending::pipeloom_check;
 use pipeloom_base::Result;
 use pipeloom_base::text::counted;
 use pipeloom_ir::Module;
@@ -32,13 +32,24 @@ struct Loaded {
 impl<'a> Job<'a> {
     fn load(&mut self) -> Result<Loaded> {
         let chosen = self.machine()?;
-        let module = pending::read(self.program.source())?;
+        let module = pipeloom_ir::parse(self.program.source().text())?;
+        self.record_origins(&module);
         let machine = match chosen {
             Some(machine) => machine.into_ascend()?,
             None => target::machine(&module, &mut self.report)?,
         };
         self.report.set("machine", &machine.name);
         Ok(Loaded { module, machine })
+    }
+
+    /// Tells scripts which line of a Triton or TileLang program each line of the module came from.
+    fn record_origins(&mut self, module: &Module) {
+        let source = self.program.source();
+        let origin = |op| module.origin(op).map(|origin| (source.line(module.span(op)), origin));
+        let origins: BTreeMap<u32, String> = module.walk(module.root()).filter_map(origin).collect();
+        if !origins.is_empty() {
+            self.report.set("origins", origins);
+        }
     }
 
     fn kernel_name(&self) -> Option<&'a str> {

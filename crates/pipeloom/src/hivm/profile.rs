@@ -1,6 +1,5 @@
 //! `profile`: the time of a launch, or why it has none.
 
-use super::pending::pipeloom_check;
 use pipeloom_base::{Error, Finding, Result};
 use pipeloom_check::Checks;
 use pipeloom_sim::{self as sim, Kernel};

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::pending::pipeloom_check;
 use pipeloom_base::text::{counted, grouped};
 use pipeloom_base::{Error, Result};
 use pipeloom_check::Checks;
