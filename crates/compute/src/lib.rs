@@ -10,6 +10,7 @@ mod buffer;
 mod math;
 mod memory;
 mod ops;
+mod taint;
 mod tensor_op;
 mod tile;
 

@@ -2,9 +2,8 @@
 
 use pipeloom_base::DType;
 
-use crate::Origin;
 use crate::buffer::Scratch;
-use crate::memory::any_bit;
+use crate::taint::Taint;
 
 /// The bytes that an element takes in a [`Tile`]. `i1` and `i4` take one each.
 #[inline]
@@ -18,14 +17,6 @@ pub(crate) struct Tile {
     pub data: Scratch,
     /// `None` when every bit has been written.
     pub taint: Option<Taint>,
-}
-
-/// The unwritten bits of a [`Tile`].
-pub(crate) struct Taint {
-    /// Laid out as the data is, with a 1 for each unwritten bit. Not all zero.
-    pub masks: Scratch,
-    /// `None` until an op has read the bits.
-    pub origin: Option<Origin>,
 }
 
 impl Tile {
@@ -48,6 +39,7 @@ impl Tile {
     }
 
     /// Elements made from their bits, one at a time.
+    #[inline]
     pub fn from_fn(dtype: DType, count: usize, mut bits: impl FnMut(usize) -> u64) -> Tile {
         let mut tile = Tile::new(dtype, count);
         macro_rules! fill {
@@ -83,62 +75,18 @@ impl Tile {
 
     #[inline]
     pub fn is_unwritten(&self, lane: usize) -> bool {
-        self.taint.as_ref().is_some_and(|taint| lane_bits(&taint.masks, self.dtype, lane) != 0)
-    }
-
-    /// Makes unwritten the elements that `unwritten` picks, and no others. It is asked only when some of `sources`
-    /// has unwritten bits, which is what makes tracking free otherwise.
-    #[inline]
-    pub fn derive(self, sources: &[&Tile], mut unwritten: impl FnMut(usize) -> bool) -> Tile {
-        self.derive_bits(sources, |lane| if unwritten(lane) { u64::MAX } else { 0 })
-    }
-
-    /// As [`Tile::derive`], for a result that depends on the same element of each source.
-    #[inline]
-    pub fn derive_lanewise(self, sources: &[&Tile]) -> Tile {
-        self.derive(sources, |lane| sources.iter().any(|source| source.is_unwritten(lane)))
-    }
-
-    /// As [`Tile::derive`], for a result with an element for each row of `length` elements in `source`.
-    pub fn derive_from_rows(self, source: &Tile, length: usize) -> Tile {
-        let bytes = length * lane_width(source.dtype);
-        let spoiled =
-            |row: usize| source.taint.as_ref().is_some_and(|taint| any_bit(&taint.masks[row * bytes..][..bytes]));
-        self.derive(&[source], spoiled)
-    }
-
-    /// As [`Tile::derive`], for a result with an element for each column of `source`.
-    pub fn derive_from_columns(self, source: &Tile) -> Tile {
-        let columns = self.count;
-        self.derive(&[source], |column| (column..source.count).step_by(columns).any(|lane| source.is_unwritten(lane)))
-    }
-
-    /// Makes every element unwritten.
-    pub fn into_unwritten(self, origin: Option<Origin>) -> Tile {
-        let masks = Tile::from_fn(self.dtype, self.count, |_| u64::MAX).data;
-        Tile { taint: (self.count > 0).then_some(Taint { masks, origin }), ..self }
-    }
-
-    /// As [`Tile::derive`], with a mask of each element's unwritten bits.
-    #[inline]
-    pub fn derive_bits(mut self, sources: &[&Tile], mask: impl FnMut(usize) -> u64) -> Tile {
-        self.taint = sources.iter().find_map(|source| source.taint.as_ref()).and_then(|first| {
-            let masks = Tile::from_fn(self.dtype, self.count, mask).data;
-            any_bit(&masks).then(|| Taint { masks, origin: first.origin })
-        });
-        self
+        self.unwritten_bits(lane) != 0
     }
 
     /// The mask of an element's unwritten bits.
     #[inline]
-    pub fn unwritten_bits(&self, lane: usize) -> u64 {
+    fn unwritten_bits(&self, lane: usize) -> u64 {
         self.taint.as_ref().map_or(0, |taint| lane_bits(&taint.masks, self.dtype, lane))
     }
 
     /// A tile whose element `lane` is this one's element `from(lane)`.
     pub fn pick(&self, count: usize, from: impl Fn(usize) -> usize) -> Tile {
-        Tile::from_fn(self.dtype, count, |lane| self.bits(from(lane)))
-            .derive_bits(&[self], |lane| self.unwritten_bits(from(lane)))
+        self.pick_in_rows(self.count.max(1), &Tile::from_fn(DType::I32, count, |lane| from(lane) as u64))
     }
 
     /// From each row of `length` elements, the elements at the positions in the same row of `places`. A position
@@ -147,7 +95,8 @@ impl Tile {
         let taken = places.count.checked_div(self.count / length).unwrap_or(1);
         let from = |lane: usize| lane / taken * length + places.bits(lane).min(length as u64 - 1) as usize;
         let mask = |lane| if places.is_unwritten(lane) { u64::MAX } else { self.unwritten_bits(from(lane)) };
-        Tile::from_fn(self.dtype, places.count, |lane| self.bits(from(lane))).derive_bits(&[self, places], mask)
+        let taint = Taint::from_masks(&[self, places], || Tile::from_fn(self.dtype, places.count, mask).data);
+        Tile { taint, ..Tile::from_fn(self.dtype, places.count, |lane| self.bits(from(lane))) }
     }
 
     /// The same bytes as another type. The bytes must make a whole number of its elements.
@@ -168,8 +117,7 @@ impl Tile {
             }
             new
         };
-        let taint = self.taint.as_ref().map(|taint| Taint { masks: resize(&taint.masks), origin: taint.origin });
-        let taint = taint.filter(|taint| any_bit(&taint.masks));
+        let taint = Taint::from_masks(&[&self], || resize(&self.masks().data));
         Tile { dtype: self.dtype, count: rows * to, data: resize(&self.data), taint }
     }
 }

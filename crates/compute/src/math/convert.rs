@@ -7,6 +7,7 @@ use pipeloom_base::DType;
 
 use super::float::canonical;
 use super::simd;
+use crate::taint::Taint;
 use crate::tile::Tile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,14 +158,17 @@ impl Tile {
     /// Converts each element. NaN becomes 0 in an integer, and anything but 0 becomes 1 in `i1`.
     #[inline]
     pub fn convert(self, to: DType, rounding: Rounding) -> Tile {
-        if self.dtype == to { self } else { self.converted_values(to, rounding).derive_lanewise(&[&self]) }
+        if self.dtype == to {
+            return self;
+        }
+        Tile { taint: Taint::lanewise(&[&self], to), ..self.converted_values(to, rounding) }
     }
 
     /// Rounds floats to whole numbers of the same type.
     pub fn round_to_integer(self, rounding: Rounding) -> Tile {
         let (dtype, wide) = (self.dtype, self.convert(DType::F32, rounding));
         let rounded = map(&wide, DType::F32, |x: f32| canonical(rounding.to_integer(x.into()) as f32));
-        rounded.derive_lanewise(&[&wide]).convert(dtype, Rounding::Nearest)
+        Tile { taint: Taint::lanewise(&[&wide], DType::F32), ..rounded }.convert(dtype, Rounding::Nearest)
     }
 
     /// Rounds `f32` values to the nearest that have only `bits` fraction bits.

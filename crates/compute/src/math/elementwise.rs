@@ -7,6 +7,7 @@ use pipeloom_base::DType;
 
 use super::float::{canonical, exp, ln, maximum, minimum};
 use super::{Rounding, simd};
+use crate::taint::Taint;
 use crate::tile::{Tile, lane_width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,20 +103,6 @@ fn combine<T: Pod>(a: &mut Tile, b: &Tile, function: impl Fn(T, T) -> T) {
     simd!(a.iter_mut().zip(b).for_each(|(a, &b)| *a = function(*a, b)));
 }
 
-/// Gives `a`, whose values have been combined with `b`'s in place, the unwritten bits that `mask` names.
-#[inline]
-fn merge_taint(a: Tile, b: &Tile, mask: impl Fn(&Tile, usize) -> u64) -> Tile {
-    if a.taint.is_none() && b.taint.is_none() {
-        return a;
-    }
-    let taint = Tile::new(a.dtype, a.count).derive_bits(&[&a, b], |lane| mask(&a, lane)).taint;
-    Tile { taint, ..a }
-}
-
-fn whole(unwritten: bool) -> u64 {
-    if unwritten { u64::MAX } else { 0 }
-}
-
 impl Unary {
     pub fn takes_integers(self) -> bool {
         matches!(self, Unary::Abs | Unary::Relu)
@@ -146,8 +133,7 @@ impl Unary {
             (Unary::Cos, _) => float!(libm::cosf),
             (Unary::Erf, _) => float!(libm::erff),
         }
-        let same = Tile::new(x.dtype, 0);
-        merge_taint(x, &same, |x, lane| whole(x.is_unwritten(lane))).narrow(dtype)
+        Tile { taint: Taint::lanewise(&[&x], x.dtype), ..x }.narrow(dtype)
     }
 }
 
@@ -157,14 +143,8 @@ impl Binary {
     }
 
     pub fn apply(self, a: Tile, b: Tile) -> Tile {
-        let (dtype, a, b) = (a.dtype, a.widen(), b.widen());
-        // An integer times a written zero is zero, whatever it was. A float could be NaN.
-        let absorbs = |tile: &Tile, lane| {
-            self == Binary::Mul && !dtype.is_float() && tile.bits(lane) == 0 && !tile.is_unwritten(lane)
-        };
-        let mut a = merge_taint(a, &b, |a, lane| {
-            whole((a.is_unwritten(lane) || b.is_unwritten(lane)) && !absorbs(a, lane) && !absorbs(&b, lane))
-        });
+        let (dtype, mut a, b) = (a.dtype, a.widen(), b.widen());
+        a.taint = self.taint(&a, &b);
         macro_rules! float {
             ($function:expr) => {
                 combine(&mut a, &b, |a: f32, b: f32| canonical($function(a, b)))
@@ -192,9 +172,24 @@ impl Binary {
         a.narrow(dtype)
     }
 
+    #[inline]
+    fn taint(self, a: &Tile, b: &Tile) -> Option<Taint> {
+        if self != Binary::Mul || a.dtype.is_float() {
+            return Taint::lanewise(&[a, b], a.dtype);
+        }
+        // An integer times a written zero is zero, whatever it was. A float could be NaN.
+        let spoils =
+            |x: &Tile, other: &Tile, lane| x.is_unwritten(lane) && (other.is_unwritten(lane) || other.bits(lane) != 0);
+        Taint::from_flags(&[a, b], a.dtype, a.count, |flags| {
+            for (lane, flag) in flags.iter_mut().enumerate() {
+                *flag = u8::from(spoils(a, b, lane) || spoils(b, a, lane));
+            }
+        })
+    }
+
     /// The low `bits` bits of the result are right. Division by zero gives 0, and leaves all as the remainder.
     #[inline]
-    pub fn on_integers(self, a: i128, b: i128, bits: u32) -> i128 {
+    fn on_integers(self, a: i128, b: i128, bits: u32) -> i128 {
         let shift = || if (0..64).contains(&b) { b as u32 } else { 64 };
         match self {
             Binary::Add => a.wrapping_add(b),
@@ -229,14 +224,18 @@ fn integer_power(mut base: i128, exponent: i128) -> i128 {
 
 impl Bitwise {
     /// Works on the bits of any type. A written bit that decides the result hides an unwritten one.
-    pub fn apply(self, a: Tile, b: Tile) -> Tile {
-        let mut a = merge_taint(a, &b, |a, lane| {
-            let open = |tile: &Tile| match self {
-                Bitwise::And => tile.bits(lane) | tile.unwritten_bits(lane),
-                Bitwise::Or => !tile.bits(lane) | tile.unwritten_bits(lane),
-                Bitwise::Xor => u64::MAX,
+    pub fn apply(self, mut a: Tile, b: Tile) -> Tile {
+        a.taint = Taint::from_masks(&[&a, &b], || {
+            let (mut masks, other) = (a.masks().data, b.masks().data);
+            let undecided = |bits: u8, mask: u8| match self {
+                Bitwise::And => bits | mask,
+                Bitwise::Or => !bits | mask,
+                Bitwise::Xor => u8::MAX,
             };
-            (a.unwritten_bits(lane) | b.unwritten_bits(lane)) & open(a) & open(&b)
+            for ((mask, &other), (&a, &b)) in masks.iter_mut().zip(other.iter()).zip(a.data.iter().zip(b.data.iter())) {
+                *mask = (*mask | other) & undecided(a, *mask) & undecided(b, other);
+            }
+            masks
         });
         match self {
             Bitwise::And => combine(&mut a, &b, |a: u8, b| a & b),
@@ -257,7 +256,7 @@ impl Comparison {
             DType::U64 => self.compare::<u64>(&a, &b),
             _ => self.compare::<i64>(&a, &b),
         };
-        result.derive_lanewise(&[&a, &b])
+        Tile { taint: Taint::lanewise(&[&a, &b], DType::I1), ..result }
     }
 
     fn compare<T: Pod + PartialOrd>(self, a: &Tile, b: &Tile) -> Tile {
@@ -274,22 +273,31 @@ impl Comparison {
 
 /// Takes `a` where the one-byte `condition` is not 0, and `b` elsewhere. Only the side taken can be unwritten.
 pub(crate) fn select(condition: &Tile, a: &Tile, b: &Tile) -> Tile {
-    fn blend<T: Pod>(condition: &Tile, a: &Tile, b: &Tile) -> Tile {
-        let mut result = Tile::new(a.dtype, a.count);
-        let sides = a.data.typed::<T>().iter().zip(b.data.typed::<T>());
-        let lanes = result.data.typed_mut::<T>().iter_mut().zip(condition.data.iter().zip(sides));
+    let taint = Taint::from_masks(&[condition, a, b], || {
+        let (of_a, of_b) = (a.masks(), b.masks());
+        let taken = blend(condition, &of_a, &of_b);
+        if condition.taint.is_none() {
+            return taken.data;
+        }
+        // Where the condition is unwritten, only the bits on which the sides agree are known.
+        let mut either = Bitwise::Or.apply(of_a, of_b);
+        either.data.iter_mut().zip(a.data.iter().zip(b.data.iter())).for_each(|(mask, (a, b))| *mask |= a ^ b);
+        blend(&condition.masks(), &either, &taken).data
+    });
+    Tile { taint, ..blend(condition, a, b) }
+}
+
+fn blend(condition: &Tile, a: &Tile, b: &Tile) -> Tile {
+    fn blend_as<T: Pod>(condition: &[u8], a: &[T], b: &[T], result: &mut [T]) {
+        let lanes = result.iter_mut().zip(condition.iter().zip(a.iter().zip(b)));
         simd!(lanes.for_each(|(lane, (&condition, (&a, &b)))| *lane = if condition != 0 { a } else { b }));
-        result
     }
-    let result = match lane_width(a.dtype) {
-        1 => blend::<u8>(condition, a, b),
-        2 => blend::<u16>(condition, a, b),
-        4 => blend::<u32>(condition, a, b),
-        _ => blend::<u64>(condition, a, b),
-    };
-    result.derive_bits(&[condition, a, b], |lane| match (condition.is_unwritten(lane), condition.bits(lane)) {
-        (true, _) => a.unwritten_bits(lane) | b.unwritten_bits(lane) | (a.bits(lane) ^ b.bits(lane)),
-        (false, 0) => b.unwritten_bits(lane),
-        (false, _) => a.unwritten_bits(lane),
-    })
+    let mut result = Tile::new(a.dtype, a.count);
+    match lane_width(a.dtype) {
+        1 => blend_as::<u8>(&condition.data, a.data.typed(), b.data.typed(), result.data.typed_mut()),
+        2 => blend_as::<u16>(&condition.data, a.data.typed(), b.data.typed(), result.data.typed_mut()),
+        4 => blend_as::<u32>(&condition.data, a.data.typed(), b.data.typed(), result.data.typed_mut()),
+        _ => blend_as::<u64>(&condition.data, a.data.typed(), b.data.typed(), result.data.typed_mut()),
+    }
+    result
 }

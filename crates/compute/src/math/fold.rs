@@ -6,6 +6,7 @@ use pipeloom_base::DType;
 
 use super::float::{canonical, maximum, minimum};
 use super::{Binary, Bitwise, Rounding, simd};
+use crate::taint::Taint;
 use crate::tile::Tile;
 
 /// A row is folded as this many interleaved partial results, which are then folded pairwise.
@@ -21,14 +22,13 @@ pub(crate) enum Fold {
 impl Fold {
     /// Folds each of `groups` rows to one element.
     pub fn rows(self, tile: Tile, groups: usize) -> Tile {
-        let length = tile.count / groups;
-        let taint = Tile::new(tile.dtype, groups).derive_from_rows(&tile, length).taint;
+        let taint = Taint::from_flags(&[&tile], tile.dtype, groups, |flags| tile.flag_unwritten_rows(flags, groups));
         Tile { taint, ..self.values(Tile { taint: None, ..tile }, groups, true) }
     }
 
     /// Folds each of `groups` columns to one element.
     pub fn columns(self, tile: Tile, groups: usize) -> Tile {
-        let taint = Tile::new(tile.dtype, groups).derive_from_columns(&tile).taint;
+        let taint = Taint::from_flags(&[&tile], tile.dtype, groups, |flags| tile.flag_unwritten(flags));
         Tile { taint, ..self.values(Tile { taint: None, ..tile }, groups, false) }
     }
 
@@ -102,12 +102,10 @@ impl Binary {
     /// The running sums or products down each column of a tile of `length` rows, rounded at every step.
     pub fn scan(self, tile: Tile, length: usize) -> Tile {
         let (dtype, width) = (tile.dtype, tile.count / length);
-        let mut unwritten = Tile::splat(DType::I8, width, 0);
-        let mut carry = |lane: usize| {
-            unwritten.data[lane % width] |= u8::from(tile.is_unwritten(lane));
-            unwritten.data[lane % width] != 0
-        };
-        let taint = Tile::new(dtype, tile.count).derive(&[&tile], &mut carry).taint;
+        let taint = Taint::from_flags(&[&tile], dtype, tile.count, |flags| {
+            tile.flag_unwritten(flags);
+            scan_columns(flags, width, |a, b| a | b);
+        });
         let mut tile = Tile { taint: None, ..tile }
             .convert(if dtype.is_float() { DType::F32 } else { DType::I64 }, Rounding::Wrap);
         if dtype.is_float() {
@@ -161,7 +159,7 @@ pub(crate) fn winners(rows: &Tile, length: usize, largest: bool, leftmost: bool)
         };
         (1..length).fold(0, |best, challenger| if beats(challenger, best) { challenger } else { best }) as u64
     };
-    Tile::from_fn(DType::I32, rows.count / length, winner).derive_from_rows(rows, length)
+    places_in(rows, length, Tile::from_fn(DType::I32, rows.count / length, winner))
 }
 
 /// The positions of each row's elements in sorted order, as `i32`. Ties keep their order, and NaN is the largest.
@@ -172,6 +170,11 @@ pub(crate) fn sorted_order(rows: &Tile, length: usize, descending: bool) -> Tile
     {
         order.sort_unstable_by_key(|&at| (if descending { !ranks[at as usize] } else { ranks[at as usize] }, at));
     }
-    let spoiled = Tile::new(DType::I8, rows.count / length).derive_from_rows(rows, length);
-    order.derive(&[&spoiled], |lane| spoiled.is_unwritten(lane / length))
+    places_in(rows, length, order)
+}
+
+/// Positions found by comparing a row's elements are unwritten if any of those is.
+fn places_in(rows: &Tile, length: usize, places: Tile) -> Tile {
+    let flag = |flags: &mut [u8]| rows.flag_unwritten_rows(flags, rows.count / length);
+    Tile { taint: Taint::from_flags(&[rows], places.dtype, places.count, flag), ..places }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::layout::Layout;
 use crate::Origin;
 use crate::buffer::{Bytes, Scratch};
-use crate::tile::Taint;
+use crate::taint::{Taint, any_bit};
 
 const BLOCK: usize = 32;
 
@@ -187,10 +187,6 @@ impl Bank {
 #[inline]
 fn fills_blocks(layout: &Layout) -> bool {
     layout.extent.start.is_multiple_of(BLOCK) && layout.extent.end.is_multiple_of(BLOCK) && layout.is_solid()
-}
-
-pub(crate) fn any_bit(bytes: &[u8]) -> bool {
-    bytes.iter().fold(0, |all, byte| all | byte) != 0
 }
 
 #[derive(Default)]

@@ -15,7 +15,7 @@ use super::layout::Layout;
 use super::random;
 use crate::Origin;
 use crate::buffer::{Bytes, Scratch};
-use crate::tile::Taint;
+use crate::taint::Taint;
 
 const PAGE: usize = 1 << 16;
 /// Each level of the page tree takes this many bits of a page's number.

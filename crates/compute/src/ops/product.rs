@@ -6,6 +6,7 @@ use super::Step;
 use super::mmad::Mmad;
 use crate::math::Rounding;
 use crate::math::matmul::{self, Product, STRIP, Sums};
+use crate::taint::Taint;
 use crate::tile::Tile;
 
 /// The fraction bits that an `f32` keeps under `enable_HF32`.
@@ -93,18 +94,14 @@ impl Inputs {
 
     /// An element of C is unwritten if it was before, or if anything in its row of A or its column of B is.
     fn spread_taint(&self, sums: Tile) -> Tile {
-        let (depth, columns) = (self.depth, self.columns);
-        let rows = Tile::new(DType::I8, self.a.count / depth).derive_from_rows(&self.a, depth);
-        let strips = Tile::new(DType::I8, columns).derive_from_columns(&self.b);
-        let start = self.start.as_ref().unwrap_or(&strips);
-        let unwritten = |lane: usize| {
-            let (row, column) = (lane / columns, lane % columns);
-            sums.is_unwritten(lane)
-                || rows.is_unwritten(row)
-                || strips.is_unwritten(column)
-                || start.is_unwritten(column)
-        };
-        let taint = Tile::new(sums.dtype, sums.count).derive(&[&sums, &rows, &strips, start], unwritten).taint;
+        let start = self.start.as_ref().unwrap_or(&self.b);
+        let taint = Taint::from_flags(&[&sums, &self.a, &self.b, start], sums.dtype, sums.count, |flags| {
+            self.b.flag_unwritten(&mut flags[..self.columns]);
+            start.flag_unwritten(&mut flags[..self.columns]);
+            (self.columns..flags.len()).step_by(self.columns).for_each(|row| flags.copy_within(..self.columns, row));
+            self.a.flag_unwritten_rows(flags, sums.count / self.columns);
+            sums.flag_unwritten(flags);
+        });
         Tile { taint, ..sums }
     }
 }
