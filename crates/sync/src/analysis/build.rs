@@ -1,0 +1,303 @@
+//! Reads a function once, in program order, into an [`Analysis`].
+
+use std::ops::Range;
+
+use pipeloom_base::{AccessKind, Pipe, Space};
+use pipeloom_ir::{BlockId, Class, Def, Module, OpId, OpKind, ValueId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::footprint::{ALL_BYTES, Footprint, Landing, Memory, Shape};
+use super::poly::{INFINITY, Interval, Poly};
+use super::prove::{Facts, Prover};
+use super::roots::Roots;
+use super::views::{Strided, Views};
+use super::{Access, Aliasing, Analysis, Context, Loop};
+
+/// DMA pads rows to a multiple of this.
+const BLOCK_BYTES: i64 = 32;
+const MOST_FACTS: usize = 16;
+
+/// How much of a memref an op touches.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reach {
+    View,
+    PaddedView,
+    /// The element that this scalar load or store names.
+    Element(OpId),
+    WholeBuffer,
+}
+
+pub(super) struct Builder<'m, 'a> {
+    module: &'m Module,
+    func: OpId,
+    aliasing: &'a Aliasing,
+    out: Analysis<'m>,
+    views: Views,
+    base_depths: FxHashMap<ValueId, u32>,
+    footprints: FxHashMap<(ValueId, Reach), u32>,
+    context: u32,
+}
+
+impl<'m, 'a> Builder<'m, 'a> {
+    pub fn run(module: &'m Module, func: OpId, aliasing: &'a Aliasing) -> Analysis<'m> {
+        let out = Analysis {
+            module,
+            symbols: Default::default(),
+            roots: Roots::new(module, func),
+            accesses: Vec::new(),
+            by_op: FxHashMap::default(),
+            footprints: Vec::new(),
+            contexts: vec![Context::default()],
+            loops: FxHashMap::default(),
+        };
+        let (views, base_depths, footprints) = Default::default();
+        let mut builder = Builder { module, func, aliasing, out, views, base_depths, footprints, context: 0 };
+        builder.regions(func);
+        builder.out.number_regions();
+        builder.out
+    }
+
+    fn regions(&mut self, op: OpId) {
+        let outside = self.context;
+        for &region in self.module.regions(op) {
+            let blocks = self.module.blocks(region);
+            for &block in blocks {
+                if blocks.len() > 1 {
+                    self.change_context(|context| context.island = Some(block));
+                }
+                self.block(block);
+                self.context = outside;
+            }
+        }
+    }
+
+    fn change_context(&mut self, change: impl FnOnce(&mut Context)) {
+        let mut context = self.out.contexts[self.context as usize].clone();
+        change(&mut context);
+        self.context = self.out.contexts.len() as u32;
+        self.out.contexts.push(context);
+    }
+
+    fn block(&mut self, block: BlockId) {
+        let module = self.module;
+        module.args(block).iter().for_each(|&arg| self.declare(arg, &[]));
+        for op in module.ops(block) {
+            let symbols = &mut self.out.symbols;
+            match (module.kind(op), module.kind(op).class()) {
+                (OpKind::Dim, _) | (_, Class::View) => drop(self.views.read(module, symbols, op)),
+                (_, Class::Scalar) => symbols.read(module, op),
+                (OpKind::For | OpKind::While, _) => self.enter_loop(op),
+                _ if module.regions(op).is_empty() => self.add_accesses(op),
+                _ => self.regions(op),
+            }
+            let sizes = match module.kind(op) {
+                OpKind::AllocWorkspace => module.group(op, "dynamicSize"),
+                OpKind::PointerCast | OpKind::Alloc | OpKind::Alloca => module.group(op, "dynamicSizes"),
+                _ => &[],
+            };
+            module.results(op).iter().for_each(|&result| self.declare(result, sizes));
+        }
+    }
+
+    fn declare(&mut self, value: ValueId, sizes: &[ValueId]) {
+        if self.module.memref(value).is_none() {
+            self.out.symbols.declare(self.module, value);
+        } else if self.out.roots.base(value) == value {
+            self.base_depths.insert(value, self.out.symbols.depth);
+            self.views.declare(self.module, &mut self.out.symbols, value, sizes);
+        }
+    }
+
+    fn enter_loop(&mut self, op: OpId) {
+        if let Some(parts) = self.module.for_loop(op) {
+            self.assume_positive(parts.step);
+        }
+        self.out.symbols.depth += 1;
+        let counted = self.out.symbols.enter_for(self.module, op);
+        self.out.loops.insert(op, Loop { depth: self.out.symbols.depth, counted });
+        self.regions(op);
+        self.out.symbols.depth -= 1;
+    }
+
+    /// For the rest of the block, as a loop with any other step has no meaning.
+    fn assume_positive(&mut self, step: ValueId) -> Option<()> {
+        let spare = self.out.symbols.value(step).offset(-1)?;
+        let mut prover = Prover::new(&self.out.symbols);
+        let known = &self.out.contexts[self.context as usize].facts;
+        prover.facts = known.clone();
+        prover.assume(&spare);
+        if prover.facts.len() > known.len() {
+            let facts: Facts = prover.facts[prover.facts.len().saturating_sub(MOST_FACTS)..].into();
+            self.change_context(|context| context.facts = facts);
+        }
+        Some(())
+    }
+
+    fn add_accesses(&mut self, op: OpId) {
+        let (module, first) = (self.module, self.out.accesses.len());
+        for effect in module.effects(op) {
+            let reach = reach_of(module, op, effect.kind);
+            self.add_access(op, effect.value, effect.kind, effect.pipe, reach);
+        }
+        if module.kind(op) == OpKind::LoadScalar {
+            self.add_access(op, module.operands(op)[0], AccessKind::Read, Pipe::S, Reach::WholeBuffer);
+        }
+        if matches!(module.kind(op), OpKind::Call | OpKind::Unknown) {
+            let pipe = if crate::calls::is_vector_call(module, op) { Pipe::V } else { Pipe::S };
+            for &value in module.operands(op).iter().filter(|&&value| module.memref(value).is_some()) {
+                self.add_access(op, value, AccessKind::Read, pipe, Reach::WholeBuffer);
+                self.add_access(op, value, AccessKind::Write, pipe, Reach::WholeBuffer);
+            }
+        }
+        if self.out.accesses.len() > first {
+            self.out.by_op.insert(op, first as u32..self.out.accesses.len() as u32);
+        }
+    }
+
+    fn add_access(&mut self, op: OpId, value: ValueId, kind: AccessKind, pipe: Pipe, reach: Reach) {
+        let space = self.module.space(value).unwrap_or(Space::Gm);
+        let footprint = self.footprints.get(&(value, reach)).copied().unwrap_or_else(|| {
+            let footprint = self.footprint(value, space, reach);
+            self.out.footprints.push(footprint);
+            self.footprints.insert((value, reach), self.out.footprints.len() as u32 - 1);
+            self.out.footprints.len() as u32 - 1
+        });
+        self.out.accesses.push(Access { op, value, space, kind, pipe, region: 0, footprint, context: self.context });
+    }
+
+    fn footprint(&mut self, value: ValueId, space: Space, reach: Reach) -> Footprint {
+        let base = self.out.roots.base(value);
+        let roots = SmallVec::<[ValueId; 2]>::from_slice(self.out.roots.of(value));
+        let is_direct = roots[..] == [base];
+        let view = match reach {
+            Reach::View | Reach::PaddedView => self.views.get(value).cloned(),
+            Reach::Element(op) => self.element(op, value),
+            Reach::WholeBuffer => None,
+        };
+        let bits = self.module.dtype(value).map_or(0, |dtype| i64::from(dtype.bits()));
+        let shape = |bytes| Shape::new(view.as_ref()?, bytes, &mut Prover::new(&self.out.symbols));
+        let shape = (bits >= 8).then(|| shape(bits / 8)).flatten().map(Box::new);
+        let is_padded = reach == Reach::PaddedView;
+        let within = shape.as_deref().filter(|_| is_direct);
+        let mut landings = SmallVec::new();
+        for &root in &roots {
+            let hull = self.hull(root, within, is_padded);
+            self.add_landings(root, &hull, is_direct, &mut landings);
+        }
+        if landings.is_empty() {
+            landings.push(Landing { memory: Memory::Anywhere(space), hull: ALL_BYTES, address: None });
+        }
+        let rotates = |&op: &OpId| is_direct && landings.len() > 1 && self.module.kind(op) == OpKind::PointerCast;
+        let rotation =
+            self.module.def_op(base).filter(rotates).and_then(|op| self.module.rotating_loops(op).first().copied());
+        let base_depth = self.base_depths.get(&base).copied().unwrap_or(u32::MAX);
+        let addresses = landings.iter().filter_map(|landing: &Landing| landing.address.as_ref());
+        let depths =
+            shape.iter().flat_map(|shape| shape.polys()).chain(addresses).map(|poly| self.out.symbols.depth_of(poly));
+        let depth = depths.chain((landings.len() > 1 || !is_direct).then_some(base_depth)).max().unwrap_or(0);
+        let covers_root = is_direct && view.is_some_and(|view| self.is_all_of(&view, bits, base));
+        Footprint { base, base_depth, depth, landings, rotation, shape, is_padded, covers_root }
+    }
+
+    fn element(&mut self, op: OpId, value: ValueId) -> Option<Strided> {
+        let view = self.views.get(value)?;
+        let mut offset = view.offset.clone();
+        for (&index, dim) in self.module.group(op, "indices").iter().zip(&view.dims) {
+            offset = self.out.symbols.value(index).times(&dim.stride)?.plus(&offset)?;
+        }
+        Some(Strided { origin: view.origin.clone(), offset, dims: Vec::new() })
+    }
+
+    fn is_all_of(&self, view: &Strided, bits: i64, root: ValueId) -> bool {
+        let mut count = 1;
+        for dim in view.dims.iter().rev().filter(|dim| dim.size.as_const() != Some(1)) {
+            match (dim.size.as_const(), dim.stride.as_const()) {
+                (Some(size), Some(stride)) if stride == count => count = count.saturating_mul(size),
+                _ => return false,
+            }
+        }
+        let starts_at_zero = view.origin.as_const() == Some(0) && view.offset.as_const() == Some(0);
+        starts_at_zero
+            && self.bytes_of(root).is_some_and(|bytes| count.saturating_mul(bits) > (bytes - 1).saturating_mul(8))
+    }
+
+    /// The size of a buffer that the function makes itself.
+    fn bytes_of(&self, root: ValueId) -> Option<i64> {
+        self.module.def_op(root).filter(|&op| self.module.kind(op).class() == Class::Alloc)?;
+        let ty = self.module.memref(root).filter(|ty| ty.strides_and_offset().1 == 0)?;
+        i64::try_from(ty.bytes()?).ok().filter(|&bytes| bytes < 1 << 60)
+    }
+
+    /// In bytes from the root's address. A view whose place or size is known only at run time is taken to stay within
+    /// its buffer, as MLIR requires.
+    fn hull(&self, root: ValueId, shape: Option<&Shape>, is_padded: bool) -> Range<i64> {
+        let buffer = self.bytes_of(root).map_or(ALL_BYTES, |bytes| 0..bytes);
+        let mut hull = buffer.clone();
+        if let Some((shape, reach)) = shape.and_then(|shape| Some((shape, shape.reach?))) {
+            let start = self.out.symbols.range(&shape.start);
+            hull = start.low..start.plus(Interval::point(reach)).high;
+            if shape.start.as_const().is_none() || shape.extent.as_const().is_none() {
+                hull = hull.start.max(buffer.start)..hull.end.min(buffer.end);
+            }
+        }
+        if is_padded && hull.end != INFINITY {
+            hull.end += (-hull.end).rem_euclid(BLOCK_BYTES);
+        }
+        hull
+    }
+
+    fn add_landings(&mut self, root: ValueId, hull: &Range<i64>, is_direct: bool, out: &mut SmallVec<[Landing; 1]>) {
+        let module = self.module;
+        let space = module.space(root).unwrap_or(Space::Gm);
+        let (memory, addresses) = match module.def_op(root).map(|op| (op, module.kind(op))) {
+            Some((op, OpKind::PointerCast)) if space != Space::Gm => (Memory::Chip(space), module.group(op, "addrs")),
+            Some((op, OpKind::AllocWorkspace)) if module.operand(op, "offset").is_some() => {
+                let workspace = module.operand(op, "workspaceArg").and_then(|arg| self.argument(arg));
+                (workspace.unwrap_or(Memory::Anywhere(space)), module.group(op, "offset"))
+            }
+            Some((_, OpKind::Alloc | OpKind::Alloca | OpKind::AllocWorkspace)) => (Memory::Alloc(space, root), &[][..]),
+            _ => (self.argument(root).unwrap_or(Memory::Anywhere(space)), &[][..]),
+        };
+        let is_aliased = |position| self.aliasing.pairs.iter().any(|&(a, b)| a == position || b == position);
+        if matches!(memory, Memory::Anywhere(_)) || matches!(memory, Memory::Argument(at) if is_aliased(at as usize)) {
+            return out.push(Landing { memory, hull: ALL_BYTES, address: None });
+        }
+        let addresses: SmallVec<[Poly; 2]> = match addresses {
+            [] => smallvec::smallvec![Poly::default()],
+            _ => addresses.iter().map(|&address| self.out.symbols.value(address)).collect(),
+        };
+        for address in addresses {
+            let bytes = self.out.symbols.range(&address).plus(Interval { low: hull.start, high: hull.end });
+            out.push(Landing { memory, hull: bytes.low..bytes.high, address: is_direct.then_some(address) });
+        }
+    }
+
+    /// `None` unless it is a tensor that the launch passes in.
+    fn argument(&self, value: ValueId) -> Option<Memory> {
+        let Def::Argument(block, position) = self.module.def(value) else { return None };
+        let is_tensor = block == self.module.body(self.func) && self.module.space(value) == Some(Space::Gm);
+        (is_tensor && !self.aliasing.everything)
+            .then(|| Memory::Argument(self.aliasing.first_alias(position as usize) as u32))
+    }
+}
+
+fn reach_of(module: &Module, op: OpId, kind: AccessKind) -> Reach {
+    let is_nonzero = |name| module.operand(op, name).is_some_and(|value| module.const_int(value) != Some(0));
+    match module.kind(op) {
+        OpKind::MemRefLoad | OpKind::MemRefStore => Reach::Element(op),
+        OpKind::Load | OpKind::Copy | OpKind::Nd2Nz if kind != AccessKind::Read => {
+            if module.bool_attr(op, "init_out_buffer")
+                || is_nonzero("left_padding_num")
+                || is_nonzero("right_padding_num")
+            {
+                Reach::WholeBuffer
+            } else if module.has_attr(op, "pad_mode") || module.operand(op, "pad_value").is_some() {
+                Reach::PaddedView
+            } else {
+                Reach::View
+            }
+        }
+        _ => Reach::View,
+    }
+}

@@ -1,0 +1,260 @@
+//! Dependences on strided ranges, with loop distance, that hold for all arguments.
+
+mod build;
+mod footprint;
+mod poly;
+mod prove;
+mod roots;
+mod slots;
+mod symbols;
+mod views;
+
+use std::ops::Range;
+
+use pipeloom_base::{AccessKind, Pipe, Space};
+use pipeloom_ir::{BlockId, Module, OpId, ValueId};
+use rustc_hash::FxHashMap;
+
+use footprint::Footprint;
+pub(crate) use footprint::{Landing, Memory};
+use poly::{INFINITY, Poly};
+use prove::{Facts, Gap, Prover};
+use roots::Roots;
+pub(crate) use slots::EventId;
+use symbols::Symbols;
+
+/// Distances up to this are told exactly. A larger one is given as one more.
+const EXACT_DISTANCES: u32 = 4;
+
+/// Which of a function's arguments may share bytes. By default none do, as the vendor's compiler assumes.
+#[derive(Clone, Debug, Default)]
+pub struct Aliasing {
+    /// Positions among the function's arguments.
+    pub pairs: Vec<(usize, usize)>,
+    /// Any argument may share bytes with anything, as in a function that others call.
+    pub everything: bool,
+}
+
+impl Aliasing {
+    /// The least position that a chain of pairs leads to.
+    fn first_alias(&self, position: usize) -> usize {
+        let mut reached = vec![position];
+        while let Some(&(a, b)) = self.pairs.iter().find(|(a, b)| reached.contains(a) != reached.contains(b)) {
+            reached.extend([a, b]);
+        }
+        reached.into_iter().min().unwrap_or(position)
+    }
+}
+
+/// What one op does to one memref.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub op: OpId,
+    pub value: ValueId,
+    pub space: Space,
+    pub kind: AccessKind,
+    pub pipe: Pipe,
+    /// A dense number. Accesses in different regions never overlap.
+    pub region: u32,
+    footprint: u32,
+    context: u32,
+}
+
+impl Access {
+    pub fn writes(&self) -> bool {
+        self.kind != AccessKind::Read
+    }
+}
+
+/// What holds where an op stands.
+#[derive(Clone, Default)]
+struct Context {
+    facts: Facts,
+    /// The block around it, in a region whose blocks branch to each other. A value may change between two of them.
+    island: Option<BlockId>,
+}
+
+struct Loop {
+    /// 1 for an outermost loop.
+    depth: u32,
+    /// For an `scf.for`, the number of the trip and the number of trips.
+    counted: Option<(Poly, Poly)>,
+}
+
+/// The accesses of one function. A `memref.alloc` counts as one buffer for all trips of the loops around it. A call
+/// counts as touching its memref operands only.
+pub struct Analysis<'m> {
+    module: &'m Module,
+    symbols: Symbols,
+    roots: Roots,
+    accesses: Vec<Access>,
+    by_op: FxHashMap<OpId, Range<u32>>,
+    footprints: Vec<Footprint>,
+    contexts: Vec<Context>,
+    loops: FxHashMap<OpId, Loop>,
+}
+
+impl<'m> Analysis<'m> {
+    pub fn new(module: &'m Module, func: OpId, aliasing: &Aliasing) -> Self {
+        build::Builder::run(module, func, aliasing)
+    }
+
+    pub fn module(&self) -> &'m Module {
+        self.module
+    }
+
+    /// Of the op itself, not of its regions.
+    pub fn accesses(&self, op: OpId) -> &[Access] {
+        self.by_op.get(&op).map_or(&[], |range| &self.accesses[range.start as usize..range.end as usize])
+    }
+
+    /// In program order.
+    pub fn all_accesses(&self) -> &[Access] {
+        &self.accesses
+    }
+
+    /// The buffers and arguments that a memref may be a view of, through views, selects and control flow.
+    pub fn roots(&self, value: ValueId) -> &[ValueId] {
+        self.roots.of(value)
+    }
+
+    /// Holds every byte that the access may touch: addresses on chip, else offsets into the buffer or tensor.
+    pub fn bytes(&self, access: &Access) -> Option<Range<i64>> {
+        let hulls = self.landings(access).iter().map(|landing| landing.hull.clone());
+        hulls
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .filter(|hull| hull.start != -INFINITY && hull.end != INFINITY)
+    }
+
+    /// Whether the view is certainly the whole of its one root.
+    pub fn covers_root(&self, access: &Access) -> bool {
+        self.footprint(access).covers_root
+    }
+
+    /// Whether one of them writes, and they [`Analysis::overlap`].
+    pub fn conflict(&self, a: &Access, b: &Access) -> bool {
+        (a.writes() || b.writes()) && self.overlap(a, b)
+    }
+
+    /// The [`Analysis::overlap_distance`], if one of them writes.
+    pub fn distance(&self, a: &Access, b: &Access, carrier: OpId) -> Option<u32> {
+        (a.writes() || b.writes()).then(|| self.overlap_distance(a, b, carrier)).flatten()
+    }
+
+    /// Whether they may share a byte within one trip of every loop that is around both.
+    pub fn overlap(&self, a: &Access, b: &Access) -> bool {
+        self.may_meet(a, b, None, Some(0))
+    }
+
+    /// The least number of trips of the loop `carrier`, from 1, after which `b` may touch a byte that `a` touched.
+    pub fn overlap_distance(&self, a: &Access, b: &Access, carrier: OpId) -> Option<u32> {
+        let Some(Loop { depth, counted }) = self.loops.get(&carrier) else { return Some(1) };
+        let (first, second) = (self.footprint(a), self.footprint(b));
+        let trip = counted.as_ref().and_then(|(trip, _)| trip.vars().next());
+        let rotation_depth = first.rotation.and_then(|rotation| self.loops.get(&rotation)).map(|found| found.depth);
+        let meets = |trips: u32, exact: bool| {
+            let turns = match rotation_depth {
+                Some(outer) if outer < *depth => Some(0),
+                _ => (exact && first.rotation == Some(carrier)).then_some(trips as usize),
+            };
+            self.may_meet(a, b, Some(Gap { depth: *depth, trip, trips: trips.into(), exact }), turns)
+        };
+        let repeats = first.depth < *depth && second.depth < *depth;
+        match meets(1, false) {
+            false => None,
+            true if repeats => Some(1),
+            true => (1..=EXACT_DISTANCES + 1).find(|&trips| meets(trips, trips <= EXACT_DISTANCES)),
+        }
+    }
+
+    /// The loop and the number of slots, if both go round multi-buffers and can meet only in the same slot.
+    pub(crate) fn common_rotation(&self, a: &Access, b: &Access) -> Option<(OpId, u32)> {
+        let (first, second) = (self.footprint(a), self.footprint(b));
+        let rotation = first.rotation.filter(|_| rotate_together(first, second))?;
+        let crosses =
+            |(i, x): (usize, &Landing)| second.landings.iter().enumerate().any(|(j, y)| i != j && x.may_meet(y));
+        (!first.landings.iter().enumerate().any(crosses)).then_some((rotation, first.landings.len() as u32))
+    }
+
+    pub(crate) fn landings(&self, access: &Access) -> &[Landing] {
+        &self.footprint(access).landings
+    }
+
+    fn footprint(&self, access: &Access) -> &Footprint {
+        &self.footprints[access.footprint as usize]
+    }
+
+    /// `turns` is how many slots a multi-buffer moves on between the two, if that is known.
+    fn may_meet(&self, a: &Access, b: &Access, gap: Option<Gap>, turns: Option<usize>) -> bool {
+        if a.region != b.region {
+            return false;
+        }
+        let (first, second) = (self.footprint(a), self.footprint(b));
+        let comparable = self.contexts[a.context as usize].island == self.contexts[b.context as usize].island;
+        let turns = turns.filter(|_| comparable && rotate_together(first, second));
+        first.landings.iter().enumerate().any(|(i, x)| {
+            second.landings.iter().enumerate().any(|(j, y)| {
+                turns.is_none_or(|turns| (i + turns) % first.landings.len() == j)
+                    && x.may_meet(y)
+                    && !(comparable && self.are_apart([(a, x), (b, y)], gap))
+            })
+        })
+    }
+
+    fn are_apart(&self, [(a, x), (b, y)]: [(&Access, &Landing); 2], gap: Option<Gap>) -> bool {
+        let (first, second) = (self.footprint(a), self.footprint(b));
+        let (Some(earlier), Some(later)) = (&first.shape, &second.shape) else { return false };
+        // Other pipes start on a block, so only a scalar can hit the padding and miss the row.
+        if (first.is_padded && b.pipe == Pipe::S) || (second.is_padded && a.pipe == Pipe::S) {
+            return false;
+        }
+        let mut prover = Prover::new(&self.symbols);
+        prover.gap = gap;
+        let shift = match (&x.address, &y.address) {
+            (Some(x), Some(y)) => prover.later(y).minus(x),
+            _ => (first.base == second.base && gap.is_none_or(|gap| first.base_depth < gap.depth)).then(Poly::default),
+        };
+        let facts = |access: &Access| &self.contexts[access.context as usize].facts;
+        let of_later = facts(b).iter().chain(&later.facts).map(|&(var, least)| (prover.later_var(var), least));
+        prover.facts = facts(a).iter().chain(&earlier.facts).copied().chain(of_later).collect();
+        shift.is_some_and(|shift| earlier.is_apart(later, &shift, &prover))
+    }
+
+    /// The least and the most that an integer can be.
+    pub(crate) fn bounds(&self, value: ValueId) -> (i64, i64) {
+        self.symbols
+            .known(value)
+            .map(|poly| self.symbols.range(poly))
+            .map_or((-INFINITY, INFINITY), |range| (range.low, range.high))
+    }
+
+    /// The least and the most trips that a loop can make.
+    pub(crate) fn trips(&self, op: OpId) -> (i64, i64) {
+        let count = self.loops.get(&op).and_then(|found| found.counted.as_ref());
+        count.map(|(_, count)| self.symbols.range(count)).map_or((0, INFINITY), |range| (range.low, range.high))
+    }
+
+    fn number_regions(&mut self) {
+        let memories =
+            || self.footprints.iter().flat_map(|footprint| &footprint.landings).map(|landing| landing.memory);
+        let mut is_one_region = [false; Space::COUNT];
+        for footprint in &self.footprints {
+            let memory = footprint.landings[0].memory;
+            is_one_region[memory.space().index()] |= footprint.landings.iter().any(|other| other.memory != memory);
+        }
+        for memory in memories().filter(|memory| matches!(memory, Memory::Anywhere(_))) {
+            is_one_region[memory.space().index()] = true;
+        }
+        let mut numbers = FxHashMap::default();
+        for access in &mut self.accesses {
+            let memory = self.footprints[access.footprint as usize].landings[0].memory;
+            let key = if is_one_region[memory.space().index()] { Memory::Anywhere(memory.space()) } else { memory };
+            let next = numbers.len() as u32;
+            access.region = *numbers.entry(key).or_insert(next);
+        }
+    }
+}
+
+fn rotate_together(a: &Footprint, b: &Footprint) -> bool {
+    a.rotation.is_some() && a.rotation == b.rotation && a.landings.len() == b.landings.len()
+}
