@@ -11,7 +11,7 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
 }
 
 /// The length of the string literal at the start of `bytes`, if it ends on its line.
-pub(super) fn string_length(bytes: &[u8]) -> Option<usize> {
+pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
         at += memchr::memchr3(b'"', b'\\', b'\n', bytes.get(at..)?)?;

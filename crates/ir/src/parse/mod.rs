@@ -15,17 +15,18 @@ mod types;
 
 use std::ops::Range;
 
+pub(crate) use cursor::string_length;
 use pipeloom_base::{Diagnostic, Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
-use crate::{AttrId, Module, OpId, OpKind, TypeId, limits, verify};
+use crate::{AttrId, BlockId, Module, OpId, OpKind, TypeId, limits, verify};
 
 type Parsed<T> = std::result::Result<T, Box<Diagnostic>>;
 
 /// Reads and verifies a module in custom or generic syntax. Ops that are not in the table are kept as they are.
 pub fn parse(text: &str) -> Result<Module> {
     let mut parser = Parser::new(text);
-    let ops = parser.piece(0..text.len());
+    let ops = parser.piece(std::slice::from_ref(&(0..text.len())));
     let mut module = parser.finish()?;
     module.adopt_top_level(&ops);
     verify(&module)?;
@@ -85,29 +86,34 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Reads a part of the text that has aliases of its own. Its top-level ops are left in no block.
-    pub(crate) fn piece(&mut self, range: Range<usize>) -> Vec<OpId> {
-        self.text = &self.whole[..range.end];
-        (self.end, self.pos) = (range.start, self.after_blanks(range.start));
-        self.known_types.clear();
+    /// Reads parts of the text that share their aliases. The top-level ops are left in no block.
+    pub(crate) fn piece(&mut self, ranges: &[Range<usize>]) -> Vec<OpId> {
         let block = self.module.body(self.module.root);
-        while !self.at_end() && !self.stopped {
-            self.op_start = self.pos;
-            let result = match self.peek() {
-                b'#' | b'!' => self.alias_definition(),
-                b'{' if self.sees("{-#") => self.resources(),
-                _ => self.op(block),
-            };
-            if let Err(diagnostic) = result {
-                self.report(*diagnostic);
-                self.stopped = true;
+        for range in ranges {
+            self.text = &self.whole[..range.end];
+            (self.end, self.pos) = (range.start, self.after_blanks(range.start));
+            while !self.at_end() && !self.stopped {
+                if let Err(diagnostic) = self.top_level_item(block) {
+                    self.report(*diagnostic);
+                    self.stopped = true;
+                }
             }
         }
         self.leave_piece();
         self.aliases.next_piece();
+        self.known_types.clear();
         let ops = self.module.ops(block).collect();
         self.module.set_ops(block, &[]);
         ops
+    }
+
+    fn top_level_item(&mut self, block: BlockId) -> Parsed<()> {
+        self.op_start = self.pos;
+        match self.peek() {
+            b'#' | b'!' => self.alias_definition(),
+            b'{' if self.sees("{-#") => self.resources(),
+            _ => self.op(block),
+        }
     }
 
     /// The module, not yet verified, or every error found.

@@ -36,7 +36,10 @@ impl Printer<'_> {
             (Some((name, None)), _) => self.out.push_str(name),
             (Some((name, Some(position))), _) => self.out.push_str(&format!("{name}#{position}")),
             (None, Some(name)) => self.out.push_str(name),
-            (None, None) => self.out.push_str(&format!("v{}", value.index())),
+            (None, None) => match self.suggestion(value) {
+                name if name.is_empty() => self.out.push_str(&format!("v{}", value.index())),
+                name => self.out.push_str(&name),
+            },
         }
     }
 
