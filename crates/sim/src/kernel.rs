@@ -72,6 +72,7 @@ impl<'m> Kernel<'m> {
     /// Decodes the kernel with this name, or the module's only one.
     pub fn new(module: &'m Module, name: Option<&str>, machine: &Ascend) -> Result<Kernel<'m>> {
         let entry = kernel::find(module, name)?;
+        pipeloom_ir::require_modelled(module, &entry)?;
         check_signatures(module, &entry)?;
         let mut traits = Traits::default();
         let setting = |core| Setting { core, entry: &entry, generation: machine.generation };

@@ -13,7 +13,7 @@ pub(crate) use check::check;
 pub(crate) use lower::lower;
 use pipeloom_base::Result;
 use pipeloom_base::text::counted;
-use pipeloom_ir::Module;
+use pipeloom_ir::{Input, Module, ReadOptions};
 use pipeloom_machine::Ascend;
 use pipeloom_sim::{self as sim, Kernel};
 pub(crate) use profile::profile;
@@ -32,7 +32,9 @@ struct Loaded {
 impl<'a> Job<'a> {
     fn load(&mut self) -> Result<Loaded> {
         let chosen = self.machine()?;
-        let module = pipeloom_ir::parse(self.program.source().text())?;
+        let picks = ReadOptions { kernel: self.kernel_name(), stage: self.options.stage.as_deref() };
+        let Input { module, notes } = pipeloom_ir::read(self.program.source(), &picks)?;
+        notes.into_iter().for_each(|note| self.report.note(note));
         self.record_origins(&module);
         let machine = match chosen {
             Some(machine) => machine.into_ascend()?,
