@@ -3,14 +3,15 @@
 //! Everything here reasons about all launches at once, and shares no analysis with the checker.
 //!
 //! This crate is internal to pipeloom and has no stable API.
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 mod calls;
 mod iteration;
+mod place;
 mod shared;
 mod strip;
 
 pub use analysis::{Access, Aliasing, Analysis};
+pub use place::{Options, Placed, place};
 pub use shared::Shared;
 pub use strip::strip;

@@ -25,19 +25,30 @@ impl Shared {
         if crossing.is_empty() {
             return shared;
         }
-        let partner = partner(module, func);
+        let entry = kernel::find(module, Some(module.function_name(func))).ok();
+        let partner = entry.iter().flat_map(|entry| entry.cores()).map(|(_, half)| half).find(|&half| half != func);
         if let Some(partner) = partner {
             shared.add(&Analysis::new(module, partner, aliasing), |_| true);
         }
         if partner.is_none() || crossing.iter().any(joins_peers) {
-            shared.add(&Analysis::new(module, func, aliasing), |space| space == Space::Gm);
+            shared.add(&Analysis::new(module, func, aliasing), |access| access.space == Space::Gm);
+        } else if entry.is_some_and(|entry| entry.vector == Some(func) && entry.vector_cores > 1) {
+            // One vector core can hand data to the other, ordered through the cube core.
+            let own = Analysis::new(module, func, aliasing);
+            let regions = |writes| {
+                own.all_accesses().iter().filter(move |access| access.writes() == writes).map(|access| access.region)
+            };
+            let [read, written] = [false, true].map(|writes| regions(writes).collect::<FxHashSet<_>>());
+            shared.add(&own, |access| {
+                access.space == Space::Gm && read.contains(&access.region) && written.contains(&access.region)
+            });
         }
         shared
     }
 
-    pub(crate) fn add(&mut self, analysis: &Analysis<'_>, counts: impl Fn(Space) -> bool) {
+    pub(crate) fn add(&mut self, analysis: &Analysis<'_>, counts: impl Fn(&Access) -> bool) {
         let mut seen = FxHashSet::default();
-        for access in analysis.all_accesses().iter().filter(|access| counts(access.space)) {
+        for access in analysis.all_accesses().iter().filter(|access| counts(access)) {
             for landing in analysis.landings(access) {
                 if seen.insert((landing.memory, landing.hull.clone(), access.writes())) {
                     self.elsewhere.push((landing.clone(), access.writes()));
@@ -51,12 +62,6 @@ impl Shared {
         let meets = |other: &Landing| analysis.landings(access).iter().any(|landing| landing.may_meet(other));
         self.elsewhere.iter().any(|(other, writes)| (*writes || access.writes()) && meets(other))
     }
-}
-
-/// The other half of a mixed kernel.
-fn partner(module: &Module, func: OpId) -> Option<OpId> {
-    let entry = kernel::find(module, Some(module.function_name(func))).ok()?;
-    entry.cores().map(|(_, half)| half).find(|&half| half != func)
 }
 
 /// Whether the op can order cores that run the same function.

@@ -36,7 +36,7 @@ pub(crate) fn strip_unit_flags(module: &mut Module, func: OpId) -> Vec<ValueId> 
     freed
 }
 
-fn is_removable(module: &Module, op: OpId) -> bool {
+pub(crate) fn is_removable(module: &Module, op: OpId) -> bool {
     match SyncOp::decode(module, op) {
         Some(SyncOp::Barrier(None)) => !precedes_cross_core_op(module, op),
         Some(SyncOp::BadPipe { .. }) => {

@@ -11,7 +11,7 @@ use super::footprint::{ALL_BYTES, Footprint, Landing, Memory, Shape};
 use super::poly::{INFINITY, Interval, Poly};
 use super::prove::{Facts, Prover};
 use super::roots::Roots;
-use super::views::{Strided, Views};
+use super::views::Strided;
 use super::{Access, Aliasing, Analysis, Context, Loop};
 
 /// DMA pads rows to a multiple of this.
@@ -33,7 +33,6 @@ pub(super) struct Builder<'m, 'a> {
     func: OpId,
     aliasing: &'a Aliasing,
     out: Analysis<'m>,
-    views: Views,
     base_depths: FxHashMap<ValueId, u32>,
     footprints: FxHashMap<(ValueId, Reach), u32>,
     context: u32,
@@ -45,14 +44,15 @@ impl<'m, 'a> Builder<'m, 'a> {
             module,
             symbols: Default::default(),
             roots: Roots::new(module, func),
+            views: Default::default(),
             accesses: Vec::new(),
             by_op: FxHashMap::default(),
             footprints: Vec::new(),
             contexts: vec![Context::default()],
             loops: FxHashMap::default(),
         };
-        let (views, base_depths, footprints) = Default::default();
-        let mut builder = Builder { module, func, aliasing, out, views, base_depths, footprints, context: 0 };
+        let (base_depths, footprints) = Default::default();
+        let mut builder = Builder { module, func, aliasing, out, base_depths, footprints, context: 0 };
         builder.regions(func);
         builder.out.number_regions();
         builder.out
@@ -85,7 +85,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         for op in module.ops(block) {
             let symbols = &mut self.out.symbols;
             match (module.kind(op), module.kind(op).class()) {
-                (OpKind::Dim, _) | (_, Class::View) => drop(self.views.read(module, symbols, op)),
+                (OpKind::Dim, _) | (_, Class::View) => drop(self.out.views.read(module, symbols, op)),
                 (_, Class::Scalar) => symbols.read(module, op),
                 (OpKind::For | OpKind::While, _) => self.enter_loop(op),
                 _ if module.regions(op).is_empty() => self.add_accesses(op),
@@ -105,7 +105,7 @@ impl<'m, 'a> Builder<'m, 'a> {
             self.out.symbols.declare(self.module, value);
         } else if self.out.roots.base(value) == value {
             self.base_depths.insert(value, self.out.symbols.depth);
-            self.views.declare(self.module, &mut self.out.symbols, value, sizes);
+            self.out.views.declare(self.module, &mut self.out.symbols, value, sizes);
         }
     }
 
@@ -171,7 +171,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         let roots = SmallVec::<[ValueId; 2]>::from_slice(self.out.roots.of(value));
         let is_direct = roots[..] == [base];
         let view = match reach {
-            Reach::View | Reach::PaddedView => self.views.get(value).cloned(),
+            Reach::View | Reach::PaddedView => self.out.views.get(value).cloned(),
             Reach::Element(op) => self.element(op, value),
             Reach::WholeBuffer => None,
         };
@@ -201,7 +201,7 @@ impl<'m, 'a> Builder<'m, 'a> {
     }
 
     fn element(&mut self, op: OpId, value: ValueId) -> Option<Strided> {
-        let view = self.views.get(value)?;
+        let view = self.out.views.get(value)?;
         let mut offset = view.offset.clone();
         for (&index, dim) in self.module.group(op, "indices").iter().zip(&view.dims) {
             offset = self.out.symbols.value(index).times(&dim.stride)?.plus(&offset)?;

@@ -22,6 +22,7 @@ use prove::{Facts, Gap, Prover};
 use roots::Roots;
 pub(crate) use slots::EventId;
 use symbols::Symbols;
+use views::Views;
 
 /// Distances up to this are told exactly. A larger one is given as one more.
 const EXACT_DISTANCES: u32 = 4;
@@ -87,6 +88,7 @@ pub struct Analysis<'m> {
     module: &'m Module,
     symbols: Symbols,
     roots: Roots,
+    views: Views,
     accesses: Vec<Access>,
     by_op: FxHashMap<OpId, Range<u32>>,
     footprints: Vec<Footprint>,
@@ -148,23 +150,31 @@ impl<'m> Analysis<'m> {
 
     /// The least number of trips of the loop `carrier`, from 1, after which `b` may touch a byte that `a` touched.
     pub fn overlap_distance(&self, a: &Access, b: &Access, carrier: OpId) -> Option<u32> {
-        let Some(Loop { depth, counted }) = self.loops.get(&carrier) else { return Some(1) };
-        let (first, second) = (self.footprint(a), self.footprint(b));
-        let trip = counted.as_ref().and_then(|(trip, _)| trip.vars().next());
-        let rotation_depth = first.rotation.and_then(|rotation| self.loops.get(&rotation)).map(|found| found.depth);
-        let meets = |trips: u32, exact: bool| {
-            let turns = match rotation_depth {
-                Some(outer) if outer < *depth => Some(0),
-                _ => (exact && first.rotation == Some(carrier)).then_some(trips as usize),
-            };
-            self.may_meet(a, b, Some(Gap { depth: *depth, trip, trips: trips.into(), exact }), turns)
-        };
-        let repeats = first.depth < *depth && second.depth < *depth;
-        match meets(1, false) {
+        let repeats = |access| self.loops.get(&carrier).is_none_or(|found| self.footprint(access).depth < found.depth);
+        match self.may_meet_after(a, b, carrier, 1, 1) {
             false => None,
-            true if repeats => Some(1),
-            true => (1..=EXACT_DISTANCES + 1).find(|&trips| meets(trips, trips <= EXACT_DISTANCES)),
+            true if repeats(a) && repeats(b) => Some(1),
+            true => (1..=EXACT_DISTANCES + 1)
+                .find(|&trips| self.may_meet_after(a, b, carrier, trips, u32::from(trips > EXACT_DISTANCES))),
         }
+    }
+
+    /// Whether they can meet only at distances that are multiples of `period`.
+    pub(crate) fn meet_only_every(&self, a: &Access, b: &Access, carrier: OpId, period: u32) -> bool {
+        (1..period).all(|trips| !self.may_meet_after(a, b, carrier, trips, period))
+    }
+
+    /// Whether they may share a byte at a distance of `trips` plus some multiple of `stride`.
+    fn may_meet_after(&self, a: &Access, b: &Access, carrier: OpId, trips: u32, stride: u32) -> bool {
+        let Some(&Loop { depth, ref counted }) = self.loops.get(&carrier) else { return a.region == b.region };
+        let first = self.footprint(a);
+        let turns = match first.rotation.and_then(|rotation| self.loops.get(&rotation)) {
+            Some(outer) if outer.depth < depth => Some(0),
+            _ => (first.rotation == Some(carrier) && (stride as usize).is_multiple_of(first.landings.len()))
+                .then_some(trips as usize),
+        };
+        let trip = counted.as_ref().and_then(|(trip, _)| trip.vars().next());
+        self.may_meet(a, b, Some(Gap { depth, trip, trips: trips.into(), stride: stride.into() }), turns)
     }
 
     /// The loop and the number of slots, if both go round multi-buffers and can meet only in the same slot.
@@ -226,6 +236,11 @@ impl<'m> Analysis<'m> {
             .known(value)
             .map(|poly| self.symbols.range(poly))
             .map_or((-INFINITY, INFINITY), |range| (range.low, range.high))
+    }
+
+    /// The most that each size of a memref can be.
+    pub(crate) fn largest_sizes(&self, value: ValueId) -> Option<Vec<i64>> {
+        Some(self.views.get(value)?.dims.iter().map(|dim| self.symbols.range(&dim.size).high).collect())
     }
 
     /// The least and the most trips that a loop can make.

@@ -22,9 +22,9 @@ pub(crate) struct Gap {
     /// The depth of the loop. Atoms at least as deep may differ between the two accesses.
     pub depth: u32,
     pub trip: Option<Var>,
+    /// The distance is `trips + k * stride` for some `k >= 0`.
     pub trips: i64,
-    /// Whether `trips` is the distance itself, and not just the least that it can be.
-    pub exact: bool,
+    pub stride: i64,
 }
 
 pub(crate) struct Prover<'s> {
@@ -153,7 +153,7 @@ impl<'s> Prover<'s> {
             Meaning::Min(choices) => (choices, factor.high <= 0),
             Meaning::Max(choices) => (choices, factor.low >= 0),
             _ => {
-                let gap = self.gap.filter(|gap| gap.exact || factor.low >= 0)?;
+                let gap = self.gap.filter(|gap| gap.stride == 0 || factor.low >= 0)?;
                 return Some(self.least(&poly.substitute(var, &Poly::from(gap.trip?).offset(gap.trips)?)?, goal));
             }
         };
@@ -174,7 +174,7 @@ impl<'s> Prover<'s> {
             Meaning::Mod(dividend, modulus) if *modulus <= MOST_CASES => {
                 let dividend = self.input(var, dividend);
                 let dividend = match self.gap {
-                    Some(Gap { trip: Some(trip), trips, exact: true, .. }) => {
+                    Some(Gap { trip: Some(trip), trips, stride, .. }) if stride % modulus == 0 => {
                         dividend.substitute(trip.later(), &Poly::from(trip).offset(trips)?)?
                     }
                     _ => dividend,

@@ -1,0 +1,134 @@
+//! Finds, for each pipe, the latest instruction that a step must wait for.
+
+use std::ops::Range;
+
+use pipeloom_base::{AccessKind, Pipe};
+use pipeloom_ir::OpKind;
+use pipeloom_machine::Generation;
+use smallvec::SmallVec;
+
+use super::history::{Lane, Record};
+use super::known::{CONDITIONS, Condition};
+use super::program::{StepIndex, StepKind, Work};
+use super::walk::Walk;
+use crate::Access;
+
+/// After this many accesses of a lane that turn out harmless, the next is taken as a hazard. That bounds the time for
+/// a step, and its flag is far enough back to cost nothing.
+const MOST_RIVALS: usize = 64;
+const LONGEST_PERIOD: u32 = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hazard {
+    pub source: StepIndex,
+    pub pipe: Pipe,
+    pub number: u32,
+    /// Knowledge under this condition is enough.
+    pub condition: Condition,
+    /// It exists only between trips of the scope that are a multiple of this apart.
+    pub period: u32,
+}
+
+impl Walk<'_> {
+    /// With `after`, only those that come before that one on its pipe.
+    pub fn hazards(&self, step: StepIndex, work: &Work, after: Option<&Hazard>) -> SmallVec<[Hazard; 4]> {
+        let mut latest: [Option<Hazard>; Pipe::COUNT] = [None; Pipe::COUNT];
+        let mut search = |lane: &Lane, access: Option<&Access>| {
+            if after.is_some_and(|after| after.pipe != lane.pipe)
+                || (lane.pipe == work.pipe && (access.is_none() || self.keeps_order(work.pipe)))
+            {
+                return;
+            }
+            let latest = &mut latest[lane.pipe.index()];
+            let oldest = latest.map_or(0, |hazard| hazard.number);
+            let end = after.map(|after| after.number).or(self.horizon.map(|horizon| horizon[lane.pipe.index()]));
+            let Some(found) = self.search(lane, step, work.pipe, access, oldest..end.unwrap_or(u32::MAX)) else {
+                return;
+            };
+            let differs = |other: Hazard| {
+                other.number == found.number && (other.condition, other.period) != (found.condition, found.period)
+            };
+            *latest =
+                Some(if latest.is_some_and(differs) { Hazard { condition: 0, period: 1, ..found } } else { found });
+        };
+        for access in &work.accesses {
+            self.history.rivals(self.analysis, access).for_each(|lane| search(lane, Some(access)));
+        }
+        work.checks.iter().flat_map(|&channel| self.history.channel(channel)).for_each(|lane| search(lane, None));
+        latest.into_iter().flatten().collect()
+    }
+
+    /// Whether the pipe needs no barrier between its own instructions.
+    fn keeps_order(&self, pipe: Pipe) -> bool {
+        matches!(pipe, Pipe::S | Pipe::M) || (pipe == Pipe::V && self.target.machine.generation == Generation::A5)
+    }
+
+    pub fn is_ordered(&self, hazard: &Hazard, waiter: Pipe) -> bool {
+        [0, hazard.condition]
+            .iter()
+            .any(|&condition| self.state.of(waiter).contains(condition, hazard.pipe, hazard.number))
+    }
+
+    /// The latest hazard in a lane, among the instructions with these numbers.
+    fn search(
+        &self,
+        lane: &Lane,
+        step: StepIndex,
+        waiter: Pipe,
+        access: Option<&Access>,
+        numbers: Range<u32>,
+    ) -> Option<Hazard> {
+        let before = |number: u32| &lane.records[..lane.records.partition_point(|record| record.number < number)];
+        let mut records = before(numbers.end);
+        let mut harmless = 0;
+        while let Some((record, older)) = records.split_last().filter(|(record, _)| record.number >= numbers.start) {
+            if let Some(start) = self.state.of(waiter).run_start(0, lane.pipe, record.number) {
+                records = if start == 0 { &[] } else { before(start) };
+                continue;
+            }
+            let always =
+                Hazard { source: record.step, pipe: lane.pipe, number: record.number, condition: 0, period: 1 };
+            let hazard = match (self.access_of(record), access) {
+                (Some(earlier), Some(later)) if harmless < MOST_RIVALS => self.conflict(earlier, later, step, always),
+                _ => Some(always),
+            };
+            if hazard.is_some_and(|hazard| !self.is_ordered(&hazard, waiter)) {
+                return hazard;
+            }
+            (records, harmless) = (older, harmless + 1);
+        }
+        None
+    }
+
+    fn access_of(&self, record: &Record) -> Option<&Access> {
+        let StepKind::Work(work) = &self.program.steps[record.step].kind else { return None };
+        work.accesses.get(usize::from(record.access?))
+    }
+
+    fn conflict(&self, earlier: &Access, later: &Access, step: StepIndex, always: Hazard) -> Option<Hazard> {
+        // The library puts barriers around an atomic store.
+        if [earlier, later].iter().all(|access| access.kind == AccessKind::Atomic && access.pipe == Pipe::Mte3) {
+            return None;
+        }
+        let Some(carrier) = self.program.blocks[self.scope].owner.filter(|_| self.pass > 0) else {
+            return self.analysis.conflict(earlier, later).then_some(always);
+        };
+        let carrier = self.program.steps[carrier].op;
+        let distance = self.analysis.distance(earlier, later, carrier)?;
+        let period = self.periods.get(&carrier).copied().unwrap_or(distance);
+        if distance > 1
+            && period <= LONGEST_PERIOD
+            && self.analysis.module().kind(carrier) == OpKind::For
+            && self.analysis.meet_only_every(earlier, later, carrier, period)
+        {
+            return Some(Hazard { condition: 1, period, ..always });
+        }
+        let rotation = self.analysis.common_rotation(earlier, later);
+        let inner = rotation.filter(|(inner, period)| *inner != carrier && self.periods.get(inner) == Some(period));
+        let condition = inner.and_then(|(inner, _)| self.condition_of(inner, self.program.steps[step].block));
+        Some(Hazard {
+            condition: condition.map(|found| found.1).filter(|&condition| condition < CONDITIONS).unwrap_or(0),
+            ..always
+        })
+    }
+}
