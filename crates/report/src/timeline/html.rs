@@ -1,6 +1,6 @@
 //! A page that works offline: the data as JSON, and a script that draws it.
 
-use pipeloom_base::timeline::{Occupancy, SliceKind};
+use pipeloom_base::timeline::{Occupancy, Slice, SliceKind};
 use serde_json::{Value, json};
 
 use super::tracks::pack;
@@ -57,8 +57,12 @@ fn panel(panel: &Panel<'_>) -> Value {
     let (slices, stalls) = (&timeline.slices, &timeline.stalls);
     let intervals: Vec<_> = panel.work().map(|slice| (slice.lane, slice.start, slice.end)).collect();
     let tracks = pack(&intervals, timeline.lanes.len(), MOST_TRACKS);
-    let mut work_tracks = tracks.of.into_iter().map(i64::from);
-    let track = |kind| if kind == SliceKind::Work { work_tracks.next().unwrap_or(0) } else { -1 };
+    // Sets, waits and barriers are ticks, on no track.
+    let of_work = |values: &[u32]| {
+        let mut values = values.iter().map(|&value| i64::from(value));
+        let value = |slice: &Slice| if slice.kind == SliceKind::Work { values.next().unwrap_or(0) } else { -1 };
+        slices.iter().map(value).collect::<Value>()
+    };
     let finding = |finding| {
         let mut object = crate::json::finding(finding, panel.source);
         object["text"] = diagnostic::finding(finding, panel.source, false).into();
@@ -69,10 +73,11 @@ fn panel(panel: &Panel<'_>) -> Value {
         "heading": panel.heading(),
         "notes": timeline.notes,
         "names": timeline.names,
-        "lanes": timeline.lanes.iter().zip(tracks.count).map(|(lane, tracks)| json!([lane.core, lane.unit, tracks])).collect::<Value>(),
+        "lanes": timeline.lanes.iter().zip(&tracks.count).map(|(lane, tracks)| json!([lane.core, lane.unit, tracks])).collect::<Value>(),
         "slices": {
             "lane": column(slices, |slice| slice.lane),
-            "track": slices.iter().map(|slice| slice.kind).map(track).collect::<Value>(),
+            "track": of_work(&tracks.of),
+            "depth": of_work(&tracks.depth),
             "name": column(slices, |slice| slice.name),
             "start": column(slices, |slice| time(slice.start)),
             "end": column(slices, |slice| time(slice.end)),

@@ -46,7 +46,7 @@ pub fn svg(title: &str, panels: &[Panel<'_>]) -> String {
         _ = writeln!(
             out,
             "<pattern id=\"stall{index}\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" \
-             patternTransform=\"rotate({angle})\"><rect width=\"2\" height=\"5\" fill=\"{color}\"/></pattern>"
+             patternTransform=\"rotate({angle})\"><rect width=\"2\" height=\"5\" fill=\"{color}\" opacity=\".7\"/></pattern>"
         );
     }
     format!("{out}</defs>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{grid}{}</svg>\n", figure.body)
@@ -94,8 +94,8 @@ impl Figure {
             let (left, right, cause) = (self.x(stall.start), self.x(stall.end), cause_index(stall.cause));
             self.causes[cause] = true;
             stalls.push(Bar {
-                top: top + 6.0,
-                height: BAR_HEIGHT - 12.0,
+                top: top + 7.0,
+                height: BAR_HEIGHT - 14.0,
                 left,
                 right,
                 fill: format!("url(#stall{cause})"),
@@ -107,9 +107,9 @@ impl Figure {
         let intervals: Vec<_> = panel.work().map(|slice| (slice.lane, slice.start, slice.end)).collect();
         let tracks = pack(&intervals, timeline.lanes.len(), MOST_TRACKS);
         let mut work = Vec::new();
-        for (slice, &track) in panel.work().zip(&tracks.of) {
+        for (slice, (&track, &depth)) in panel.work().zip(tracks.of.iter().zip(&tracks.depth)) {
             let Some(top) = tops[slice.lane as usize] else { continue };
-            let height = BAR_HEIGHT / f64::from(tracks.count[slice.lane as usize]);
+            let height = BAR_HEIGHT / f64::from(depth);
             let (left, right, fill) =
                 (self.x(slice.start), self.x(slice.end), if slice.critical { CRITICAL } else { WORK });
             work.push(Bar {

@@ -9,7 +9,7 @@ const isOn = (name) => document.getElementById("show-" + name).checked;
 
 function hatch(color, angle) {
   const tile = Object.assign(document.createElement("canvas"), { width: 5, height: 5 });
-  Object.assign(tile.getContext("2d"), { fillStyle: color }).fillRect(0, 0, 2.5, 5);
+  Object.assign(tile.getContext("2d"), { fillStyle: color, globalAlpha: 0.7 }).fillRect(0, 0, 2.5, 5);
   const pattern = context.createPattern(tile, "repeat");
   pattern.setTransform(new DOMMatrix().rotate(angle));
   return pattern;
@@ -73,7 +73,7 @@ function drawLane(row) {
     eachVisible(row.stalls, (id) => {
       const [left, width] = extent(panel.stalls, id);
       context.fillStyle = palette.stalls[panel.stalls.cause[id]];
-      context.fillRect(left, top + height / 2 - 4, width, 8);
+      context.fillRect(left, top + height / 2 - 3, width, 6);
     });
   }
   for (const track of row.tracks) {
@@ -107,12 +107,14 @@ function drawMemory({ memory, top, height }) {
 }
 
 function drawArrows(panel, arrows, alpha) {
-  Object.assign(context, { strokeStyle: palette.text, fillStyle: palette.text, lineWidth: 1, globalAlpha: alpha });
+  Object.assign(context, { strokeStyle: palette.text, fillStyle: palette.text, lineWidth: 1 });
   const point = (time, id) => [xOf(time), barOf(panel, id)[0] + barOf(panel, id)[1] / 2];
   for (const arrow of arrows) {
     const [x1, y1] = point(panel.arrows.start[arrow], panel.arrows.from[arrow]);
     const [x2, y2] = point(panel.arrows.end[arrow], panel.arrows.to[arrow]);
     const angle = Math.atan2(y2 - y1, x2 - x1);
+    // A long arrow is a flag that nobody was waiting for.
+    context.globalAlpha = alpha < 1 && x2 - x1 > 150 ? alpha / 3 : alpha;
     context.beginPath();
     context.moveTo(x1, y1);
     context.lineTo(x2, y2);
@@ -125,13 +127,12 @@ function drawArrows(panel, arrows, alpha) {
   context.globalAlpha = 1;
 }
 
-// The arrows that start in view on the visible rows, or none when they would hide everything.
+// The arrows that lie in view and start on a visible row, or none when they would hide everything.
 function visibleArrows(panel, rows) {
   const { ids } = panel.arrowIndex, { start, from } = panel.arrows, found = [];
-  const reach = view.from - (view.to - view.from);
-  const first = firstWhere(ids.length, (at) => start[ids[at]] >= reach);
+  const first = firstWhere(ids.length, (at) => start[ids[at]] >= view.from);
   for (let at = first; at < ids.length && start[ids[at]] <= view.to; at++) {
-    const isInView = panel.arrows.end[ids[at]] >= view.from && rows.has(panel.rows[panel.slices.lane[from[ids[at]]]]);
+    const isInView = panel.arrows.end[ids[at]] <= view.to && rows.has(panel.rows[panel.slices.lane[from[ids[at]]]]);
     if (isInView && found.push(ids[at]) > MOST_ARROWS) return null;
   }
   return found;

@@ -173,3 +173,4 @@ listenToPointer();
 listenToControls();
 listFindings();
 showDetails(HELP);
+scrollToFirstOp();

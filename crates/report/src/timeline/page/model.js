@@ -117,7 +117,7 @@ const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 
 // The top and the height of a slice's bar.
 function barOf(panel, id) {
   const row = panel.rows[panel.slices.lane[id]], track = panel.slices.track[id];
-  const height = (row.height - 4) / (track < 0 ? 1 : row.tracks.length);
+  const height = (row.height - 4) / Math.max(panel.slices.depth[id], 1);
   return [row.top + 2 + height * Math.max(track, 0), height];
 }
 
@@ -128,13 +128,14 @@ function hit(x, y) {
   const { panel, memory } = row, time = timeOf(x);
   if (memory) return { memory, amount: memory.amount[firstWhere(memory.start.length, (step) => memory.start[step] > time) - 1] ?? 0 };
   const near = (set, pixels) => {
-    let found = null;
-    set.visit(time - pixels * cyclesPerPixel(), time + pixels * cyclesPerPixel(), cyclesPerPixel() / 4, (id) => (found = id));
+    const found = [], reach = pixels * cyclesPerPixel();
+    set.visit(time - reach, time + reach, cyclesPerPixel() / 4, (id) => found.push(id));
     return found;
   };
-  const track = row.tracks[Math.floor(((y + view.scroll - row.top) / row.height) * row.tracks.length)].all;
-  const id = near(track, 0) ?? near(row.syncs, 3) ?? near(track, 2);
-  if (id !== null) return { panel, id };
-  const stall = near(row.stalls, 0);
-  return stall === null ? null : { panel, stall };
+  const distance = (id) => Math.abs(barOf(panel, id)[0] + barOf(panel, id)[1] / 2 - y - view.scroll);
+  const bar = (pixels) => row.tracks.flatMap((track) => near(track.all, pixels)).sort((a, b) => distance(a) - distance(b))[0];
+  const id = bar(0) ?? near(row.syncs, 3)[0] ?? bar(2);
+  if (id !== undefined) return { panel, id };
+  const [stall] = near(row.stalls, 0);
+  return stall === undefined ? null : { panel, stall };
 }

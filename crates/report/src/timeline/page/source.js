@@ -46,3 +46,9 @@ function markLine(panel, line) {
   }
   redraw();
 }
+
+function scrollToFirstOp() {
+  const { slices, source } = sourcePanel;
+  const line = slices.line.find((line, id) => line && slices.track[id] >= 0) ?? 0;
+  sourcePane.scrollTop = (line - source.first - 2) * LINE_HEIGHT;
+}
