@@ -8,6 +8,7 @@ mod dtype;
 mod error;
 mod finding;
 mod hardware;
+pub mod pages;
 pub mod profile;
 mod source;
 pub mod text;

@@ -133,6 +133,7 @@ impl Stored {
         let mut bytes = Vec::new();
         if self.available.is_some() {
             bytes.try_reserve_exact(size).map_err(failure)?;
+            pipeloom_base::pages::prefer_huge_pages(bytes.spare_capacity_mut());
         }
         input.take(size as u64).read_to_end(&mut bytes).map_err(io_failure)?;
         self.header.fits_in(bytes.len() as u64)?;

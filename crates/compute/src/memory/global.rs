@@ -14,7 +14,7 @@ use super::bank::Bank;
 use super::layout::Layout;
 use super::random;
 use crate::Origin;
-use crate::buffer::{Bytes, Scratch};
+use crate::buffer::{Bytes, Scratch, Slab};
 use crate::taint::Taint;
 
 const PAGE: usize = 1 << 16;
@@ -113,6 +113,7 @@ pub(super) struct Tensor {
     changed: AtomicBool,
     levels: u32,
     root: Node,
+    slab: Mutex<Slab>,
     /// Held from the read to the write of an atomic op.
     atomic: Mutex<()>,
 }
@@ -134,7 +135,8 @@ impl Tensor {
     fn new(first: Contents) -> Tensor {
         let page_bits = u64::BITS - (first.size() / PAGE as u64).leading_zeros();
         let levels = page_bits.div_ceil(LEVEL_BITS);
-        Tensor { first, changed: AtomicBool::new(false), levels, root: Node::default(), atomic: Mutex::new(()) }
+        let slab = Mutex::new(Slab::new(first.size()));
+        Tensor { first, changed: AtomicBool::new(false), levels, root: Node::default(), slab, atomic: Mutex::new(()) }
     }
 
     pub fn is_scratch(&self) -> bool {
@@ -214,8 +216,7 @@ impl Tensor {
     fn first_page(&self, number: usize) -> Bytes {
         let start = number * PAGE;
         let len = (self.first.size() as usize - start).min(PAGE);
-        let mut page = Bytes::default();
-        page.set_len(len.next_multiple_of(64));
+        let mut page = self.slab.lock().unwrap_or_else(PoisonError::into_inner).take(len);
         match self.first {
             Contents::Bytes(ref bytes) => page[..len].copy_from_slice(&bytes[start..start + len]),
             Contents::Random { dtype, seed, .. } => random::fill(&mut page, dtype, seed, number as u64),

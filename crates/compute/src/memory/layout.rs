@@ -129,6 +129,7 @@ impl Layout {
             8 => copy!(8),
             32 => copy!(32),
             64 => copy!(64),
+            128 => copy!(128),
             len => copy!(len),
         }
     }
