@@ -9,7 +9,7 @@ use crate::cost::Traffic;
 use crate::shared::SharedUnit;
 
 /// How many recent transfers are remembered.
-const RECENT: usize = 1 << 18;
+const RECENT: usize = 1 << 16;
 const LARGE_TRANSFER_BYTES: f64 = 65536.0;
 
 /// What global memory adds to a transfer, in cycles.

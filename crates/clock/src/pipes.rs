@@ -114,7 +114,10 @@ impl Core {
     }
 
     pub fn each_stamp(&mut self, visit: &mut dyn FnMut(&mut Stamp)) {
+        let now = self.pipes[Pipe::S.index()].ready.time;
         for PipeState { ready, done, starts, issued, .. } in &mut self.pipes {
+            // What has left its queue can no longer hold up the scalar unit, so its history is of no use.
+            starts.iter_mut().filter(|start| start.time <= now).for_each(|start| start.step = NONE);
             [ready, done].into_iter().chain(starts).chain(issued).for_each(&mut *visit);
         }
         self.signals.queues.iter_mut().flatten().for_each(|signal| visit(&mut signal.raised));

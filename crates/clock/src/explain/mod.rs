@@ -6,7 +6,7 @@ mod summary;
 mod trail;
 
 use pipeloom_base::timeline::StallCause;
-use pipeloom_base::{BufferId, CoreKind, Pipe, Space, Span};
+use pipeloom_base::{AccessKind, BufferId, CoreKind, Pipe, Space, Span};
 use pipeloom_ir::{Module, OpKind};
 use pipeloom_sim::{CoreId, Kernel, Sync, Work};
 use rustc_hash::FxHashMap;
@@ -81,7 +81,7 @@ pub(crate) struct Books {
     stalls: FxHashMap<(CoreKind, Pipe, StallCause, u32), f64>,
     /// By op.
     conflicts: Vec<f64>,
-    /// The end of the highest address that was touched in each memory.
+    /// The end of the highest address that was written in each memory.
     high_water: [i64; Space::COUNT],
     has_unplanned_buffers: bool,
     has_sync: bool,
@@ -127,7 +127,8 @@ impl Books {
         if place.pipe != Pipe::S {
             self.explain_idle(place, timed);
         }
-        for view in timed.work.accesses.iter().map(|access| &access.view).filter(|view| view.space != Space::Gm) {
+        let written = timed.work.accesses.iter().filter(|access| access.kind != AccessKind::Read);
+        for view in written.map(|access| &access.view).filter(|view| view.space != Space::Gm) {
             if view.buffer == BufferId::PHYSICAL {
                 let mark = &mut self.high_water[view.space.index()];
                 *mark = view.extent().map_or(*mark, |bytes| bytes.end.max(*mark));

@@ -79,15 +79,16 @@ fn sorted_bounds(chip: &Chip<'_>) -> Vec<Bound> {
 fn stalls(chip: &Chip<'_>, books: &Books, units: &[(CoreKind, Pipe)]) -> Vec<StallTotal> {
     let totals = books.stalls.iter().filter_map(|(&(kind, pipe, cause, op), cycles)| {
         let waits_for = match (op, cause) {
-            (NONE, StallCause::Issue) => "",
-            (NONE, _) => "block's start",
-            _ => books.ops.name(op),
+            (NONE, StallCause::Issue) => String::new(),
+            (NONE, _) => "block's start".into(),
+            (_, StallCause::Resource) => format!("full queue behind the {}", books.ops.name(op)),
+            _ => books.ops.name(op).into(),
         };
         Some(StallTotal {
             unit: units.iter().position(|&unit| unit == (kind, pipe))?,
             cause,
             cycles: cycles / f64::from(chip.cores(kind)),
-            waits_for: waits_for.into(),
+            waits_for,
             span: books.ops.span(op),
         })
     });

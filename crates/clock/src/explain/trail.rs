@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Place;
 use crate::pipes::{NONE, Stamp};
 
-const LEAST_ROOM: usize = 1 << 16;
+const LEAST_ROOM: usize = 1 << 14;
 
 /// What the cycles of a step went to. `op` is an op's index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -88,16 +88,24 @@ impl Trail {
         let followers = self.count_followers(each_stamp);
         let is_fork = |index: u32| followers.get(index as usize).is_none_or(|&count| count > 1);
         let (mut kept, mut moved) = (Vec::new(), FxHashMap::default());
-        let mut sums: FxHashMap<Reason, f64> = FxHashMap::default();
+        let (mut sums, mut places) = (Vec::new(), FxHashMap::default());
         for fork in (0..self.steps.len() as u32).filter(|&index| is_fork(index)) {
             let mut index = fork;
             while index == fork || !is_fork(index) {
                 let step = self.steps[index as usize];
-                *sums.entry(step.reason).or_default() += step.cycles;
+                // An entry that is left from an earlier stretch does not point at its own reason.
+                let place: &mut usize = places.entry(step.reason).or_default();
+                match sums.get_mut(*place) {
+                    Some((reason, cycles)) if *reason == step.reason => *cycles += step.cycles,
+                    _ => {
+                        *place = sums.len();
+                        sums.push((step.reason, step.cycles));
+                    }
+                }
                 index = step.before;
             }
             let mut before = moved.get(&index).copied().unwrap_or(NONE);
-            for (reason, cycles) in std::mem::take(&mut sums) {
+            for (reason, cycles) in sums.drain(..) {
                 kept.push(Step { before, reason, cycles });
                 before = kept.len() as u32 - 1;
             }

@@ -113,6 +113,6 @@ fn the_cube_multiplies_at_the_documented_rate_of_each_type() {
         );
         let profile = case.with(pipeloom_clock::profile).unwrap();
         let busy = profile.units.iter().find(|unit| unit.unit == "M").unwrap().busy_cycles;
-        assert_near(busy, f64::from(8 * 8 * 128 / k_a_cycle) + 23.0, 0.01);
+        assert_near(busy, f64::from(8 * 8 * 128 / k_a_cycle) + 63.0, 0.01);
     }
 }

@@ -1,18 +1,21 @@
 //! A profile as text and as JSON.
 //!
 //! ```text
-//! mini
-//!   time         14 cycles
-//!   lower bound  12 cycles  86%, set by the longest chain
+//! Ascend910B3: 1 block on 1 vector core
+//!   estimated time  2.00 us  3,600 cycles
+//!   lower bound     1.00 us  1,800 cycles  50%, set by the work on vector V
 //!
-//! Units   busy                        cycles  instructions
-//!   DMA    57%  ###########.........       8             4
+//! Pipes
+//!   unit      busy                        cycles  instructions
+//!   vector V   25%  #####...............     900            12
 //!
 //! Stalls
-//!   MM idle 4 cycles, waiting for the LOAD at line 2
+//!   vector V  idle  412 cycles, waiting for the load at line 31
 //!
-//! Critical path  share  unit  line
-//!             4    29%  DMA      2  LOAD R1, [x]
+//! Critical path
+//!   cycles  share  unit         line
+//!      990    28%                     kernel launch
+//!      404    11%  vector MTE2    31  load ins(%x) outs(%a)
 //! ```
 //!
 //! The lower bound says how much a better schedule could gain, the stalls say which waits to remove, and the critical

@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Align {
     Left,
     Right,
+    /// To the left, one space after the cell before.
+    Continued,
 }
 
 /// Appends the rows, indented, leaving out any column that is empty throughout.
@@ -15,8 +17,11 @@ pub(super) fn write_table<const N: usize>(out: &mut String, aligns: [Align; N], 
     for row in rows {
         let mut line = String::new();
         for ((cell, align), width) in row.iter().zip(aligns).zip(widths).filter(|&(_, width)| width > 0) {
-            let _ =
-                if align == Align::Left { write!(line, "  {cell:width$}") } else { write!(line, "  {cell:>width$}") };
+            let _ = match align {
+                Align::Left => write!(line, "  {cell:width$}"),
+                Align::Right => write!(line, "  {cell:>width$}"),
+                Align::Continued => write!(line, " {cell:width$}"),
+            };
         }
         let _ = writeln!(out, "{}", line.trim_end());
     }

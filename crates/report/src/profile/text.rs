@@ -7,13 +7,16 @@ use pipeloom_base::text::{counted, grouped, printable};
 use pipeloom_base::timeline::StallCause;
 use pipeloom_base::{Source, Span};
 
-use super::table::Align::{Left, Right};
+use super::table::Align::{Continued, Left, Right};
 use super::table::write_table;
 use super::{line, whole};
 
 const BAR_WIDTH: usize = 20;
 const SOURCE_WIDTH: usize = 64;
-const MOST_STALLS: usize = 10;
+/// As shares of the whole time.
+const LONG_STALL: f64 = 0.04;
+const SHORTEST_STALL: f64 = 0.01;
+const MOST_STALLS: usize = 12;
 const MOST_STALLS_OF_A_UNIT: usize = 3;
 const MOST_PATH_ROWS: usize = 20;
 const MOST_CONFLICT_ROWS: usize = 5;
@@ -82,20 +85,37 @@ fn units(out: &mut String, profile: &Profile) {
 fn stalls(out: &mut String, profile: &Profile, source: &Source) {
     let mut units: Vec<usize> = (0..profile.units.len()).collect();
     units.sort_by(|&a, &b| profile.units[b].busy_cycles.total_cmp(&profile.units[a].busy_cycles));
-    let matters = |stall: &&StallTotal| whole(stall.cycles) > 0 && stall.cycles >= profile.cycles / 100.0;
-    let of_unit = |unit: usize| {
-        profile.stalls.iter().filter(move |stall| stall.unit == unit).filter(matters).take(MOST_STALLS_OF_A_UNIT)
+    let rows_of = |unit: usize| {
+        let row = move |(cycles, reason): (f64, String)| {
+            let noun = if whole(cycles) == 1 { "cycle" } else { "cycles" };
+            [profile.units[unit].name(), "idle".into(), grouped(whole(cycles)), format!("{noun}, {reason}")]
+        };
+        stalls_of(profile, unit, source).into_iter().take(MOST_STALLS_OF_A_UNIT).map(row)
     };
-    let row = |stall: &StallTotal| {
-        let sentence =
-            format!("{}, {}", if whole(stall.cycles) == 1 { "cycle" } else { "cycles" }, reason(stall, source));
-        [profile.units[stall.unit].name(), "idle".into(), format!("{:>9} {sentence}", grouped(whole(stall.cycles)))]
-    };
-    let rows: Vec<_> = units.into_iter().flat_map(of_unit).take(MOST_STALLS).map(row).collect();
+    let rows: Vec<_> = units.into_iter().flat_map(rows_of).take(MOST_STALLS).collect();
     if !rows.is_empty() {
         out.push_str("\nStalls\n");
-        write_table(out, [Left; 3], &rows);
+        write_table(out, [Left, Left, Right, Continued], &rows);
     }
+}
+
+/// Long stalls one by one, and the short ones of each cause together. The longest first.
+fn stalls_of(profile: &Profile, unit: usize, source: &Source) -> Vec<(f64, String)> {
+    let own = profile.stalls.iter().filter(|stall| stall.unit == unit);
+    let (long, mut short): (Vec<_>, Vec<_>) = own.partition(|stall| stall.cycles >= LONG_STALL * profile.cycles);
+    short.sort_by_key(|stall| stall.cause);
+    let groups = long.chunks(1).chain(short.chunk_by(|a, b| a.cause == b.cause));
+    let summed = |group: &[&StallTotal]| {
+        let others = match group.len() as u64 - 1 {
+            0 => String::new(),
+            others => format!(" and {}", counted(others, "other")),
+        };
+        (group.iter().map(|stall| stall.cycles).sum::<f64>(), reason(group[0], source) + &others)
+    };
+    let matters = |&(cycles, _): &(f64, String)| whole(cycles) > 0 && cycles >= SHORTEST_STALL * profile.cycles;
+    let mut rows: Vec<_> = groups.map(summed).filter(matters).collect();
+    rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+    rows
 }
 
 fn reason(stall: &StallTotal, source: &Source) -> String {
@@ -140,7 +160,10 @@ fn costs(out: &mut String, profile: &Profile, source: &Source, costs: &[Cost], m
 fn describe(cost: &Cost, source: &Source) -> String {
     let written = source.text().get(cost.span.range()).and_then(|text| text.lines().next()).unwrap_or("");
     let Some(name) = written.find(&cost.what) else { return cost.what.clone() };
-    let short = without_types(&written[name..]);
+    let short = match written[name..].split_once(" {").zip(written.rsplit_once("} ins(")) {
+        Some(((name, _), (_, operands))) if !name.contains('(') => without_types(&format!("{name} ins({operands}")),
+        _ => without_types(&written[name..]),
+    };
     match short.char_indices().nth(SOURCE_WIDTH) {
         Some((cut, _)) => format!("{}...", short[..cut].trim_end()),
         None => short,
@@ -169,4 +192,65 @@ fn memory_row(memory: &MemoryUse) -> [String; 4] {
 
 fn percent(part: f64, all: f64) -> String {
     format!("{:.0}%", if all > 0.0 { 100.0 * part / all } else { 0.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use pipeloom_base::profile::Bound;
+
+    use super::*;
+
+    #[test]
+    fn a_profile_reads_as_a_report() {
+        let load = "hivm.hir.nd2nz {dst_continuous} ins(%x : memref<8xf32>) outs(%a : memref<8xf32>) more = 1";
+        let source = Source::new("kernel.mlir", format!("// \x1b\n{load}\n"));
+        let span = source.line_span(2);
+        let stall = |cause, cycles| StallTotal { unit: 0, cause, cycles, waits_for: "nd2nz".into(), span };
+        let cost = |what: &str, span, cycles| Cost { what: what.into(), span, unit: String::new(), cycles };
+        let profile = Profile {
+            machine: "chip\x1b".into(),
+            clock_mhz: Some(1000.0),
+            cycles: 2000.0,
+            launch: "1 block on 1 cube core".into(),
+            units: vec![UnitUse {
+                core: "cube".into(),
+                unit: "M".into(),
+                busy_cycles: 500.0,
+                active_cycles: 1500.0,
+                instructions: 3,
+            }],
+            bounds: vec![Bound { cycles: 1000.0, reason: "the work on cube M".into() }],
+            stalls: vec![
+                stall(StallCause::Dependence, 412.0),
+                stall(StallCause::Barrier, 30.0),
+                stall(StallCause::Barrier, 20.0),
+                stall(StallCause::CrossCore, 1.0),
+            ],
+            critical_path: vec![cost("kernel launch", Span::default(), 500.0), cost("nd2nz", span, 1500.0)],
+            memories: vec![MemoryUse { name: "L1".into(), unit: "bytes", peak: 1024, capacity: 4096 }],
+            ..Profile::default()
+        };
+        let expected = "\
+chip\u{241b}: 1 block on 1 cube core
+  estimated time  2.00 us  2,000 cycles
+  lower bound     1.00 us  1,000 cycles  50%, set by the work on cube M
+
+Pipes
+  unit    busy                        cycles  instructions
+  cube M   25%  #####...............     500             3
+
+Stalls
+  cube M  idle  412 cycles, waiting for the nd2nz at line 2
+  cube M  idle   50 cycles, at a barrier after the nd2nz at line 2 and 1 other
+
+Critical path
+  cycles  share  unit  line
+     500    25%              kernel launch
+   1,500    75%           2  nd2nz ins(%x) outs(%a)
+
+Peak memory
+  L1  1,024  of 4,096 bytes  25%
+";
+        assert_eq!(render(&profile, &source), expected);
+    }
 }

@@ -150,7 +150,7 @@ impl<'r> Block<'r> {
     fn new(run: &'r Run<'r>) -> Self {
         let cores: Vec<Core<'r>> = run.kernel.cores().map(|(id, code)| Core::new(id, code)).collect();
         let kinds: Vec<_> = cores.iter().map(|core| core.id.kind).collect();
-        let signals = BlockSignals::new(Cores::new(), run.blocks());
+        let signals = BlockSignals::new(run.blocks());
         Block { cores, local: Local::new(&kinds, run.options.track_unwritten), signals }
     }
 
@@ -160,7 +160,7 @@ impl<'r> Block<'r> {
             core.start(run, id, ids.iter().filter(|other| other.kind == id.kind).count());
             observer.observe(&core.context(core.code.function), Event::Start);
         }
-        self.signals = BlockSignals::new(ids, run.blocks());
+        self.signals.restart(ids);
         self.local.reset();
     }
 }

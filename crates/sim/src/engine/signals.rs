@@ -50,13 +50,18 @@ struct CoreSignals {
 pub(crate) struct BlockSignals {
     pub cores: Cores,
     blocks: u32,
-    state: SmallVec<[CoreSignals; 3]>,
+    state: Vec<CoreSignals>,
 }
 
 impl BlockSignals {
-    pub(crate) fn new(cores: Cores, blocks: u32) -> Self {
-        let idle = CoreSignals { counters: [0; Counter::COUNT], sent: [[0; IDS]; 3] };
-        BlockSignals { state: SmallVec::from_elem(idle, cores.len()), cores, blocks }
+    pub(crate) fn new(blocks: u32) -> Self {
+        BlockSignals { cores: Cores::new(), blocks, state: Vec::new() }
+    }
+
+    pub(crate) fn restart(&mut self, cores: Cores) {
+        self.state.clear();
+        self.state.resize(cores.len(), CoreSignals { counters: [0; Counter::COUNT], sent: [[0; IDS]; 3] });
+        self.cores = cores;
     }
 
     pub(crate) fn is_raised(&self, chip: &ChipSignals, core: CoreId, counter: Counter) -> bool {
