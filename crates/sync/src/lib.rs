@@ -6,12 +6,14 @@
 
 mod analysis;
 mod calls;
+mod cross;
 mod iteration;
 mod place;
 mod shared;
 mod strip;
 
 pub use analysis::{Access, Aliasing, Analysis};
+pub use cross::repair_cross_core;
 pub use place::{Options, Placed, place};
 pub use shared::Shared;
 pub use strip::strip;

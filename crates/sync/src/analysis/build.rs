@@ -7,7 +7,7 @@ use pipeloom_ir::{BlockId, Class, Def, Module, OpId, OpKind, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::footprint::{ALL_BYTES, Footprint, Landing, Memory, Shape};
+use super::footprint::{ALL_BYTES, Footprint, Landing, Memory, Shape, Turn};
 use super::poly::{INFINITY, Interval, Poly};
 use super::prove::{Facts, Prover};
 use super::roots::Roots;
@@ -183,21 +183,18 @@ impl<'m, 'a> Builder<'m, 'a> {
         let mut landings = SmallVec::new();
         for &root in &roots {
             let hull = self.hull(root, within, is_padded);
-            self.add_landings(root, &hull, is_direct, &mut landings);
+            self.add_landings(root, &hull, base, &mut landings);
         }
         if landings.is_empty() {
-            landings.push(Landing { memory: Memory::Anywhere(space), hull: ALL_BYTES, address: None });
+            landings.push(Landing::anywhere_in(Memory::Anywhere(space)));
         }
-        let rotates = |&op: &OpId| is_direct && landings.len() > 1 && self.module.kind(op) == OpKind::PointerCast;
-        let rotation =
-            self.module.def_op(base).filter(rotates).and_then(|op| self.module.rotating_loops(op).first().copied());
         let base_depth = self.base_depths.get(&base).copied().unwrap_or(u32::MAX);
         let addresses = landings.iter().filter_map(|landing: &Landing| landing.address.as_ref());
         let depths =
             shape.iter().flat_map(|shape| shape.polys()).chain(addresses).map(|poly| self.out.symbols.depth_of(poly));
         let depth = depths.chain((landings.len() > 1 || !is_direct).then_some(base_depth)).max().unwrap_or(0);
         let covers_root = is_direct && view.is_some_and(|view| self.is_all_of(&view, bits, base));
-        Footprint { base, base_depth, depth, landings, rotation, shape, is_padded, covers_root }
+        Footprint { base, base_depth, depth, landings, shape, is_padded, covers_root }
     }
 
     fn element(&mut self, op: OpId, value: ValueId) -> Option<Strided> {
@@ -247,7 +244,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         hull
     }
 
-    fn add_landings(&mut self, root: ValueId, hull: &Range<i64>, is_direct: bool, out: &mut SmallVec<[Landing; 1]>) {
+    fn add_landings(&mut self, root: ValueId, hull: &Range<i64>, base: ValueId, out: &mut SmallVec<[Landing; 1]>) {
         let module = self.module;
         let space = module.space(root).unwrap_or(Space::Gm);
         let (memory, addresses) = match module.def_op(root).map(|op| (op, module.kind(op))) {
@@ -261,15 +258,20 @@ impl<'m, 'a> Builder<'m, 'a> {
         };
         let is_aliased = |position| self.aliasing.pairs.iter().any(|&(a, b)| a == position || b == position);
         if matches!(memory, Memory::Anywhere(_)) || matches!(memory, Memory::Argument(at) if is_aliased(at as usize)) {
-            return out.push(Landing { memory, hull: ALL_BYTES, address: None });
+            return out.push(Landing::anywhere_in(memory));
         }
         let addresses: SmallVec<[Poly; 2]> = match addresses {
             [] => smallvec::smallvec![Poly::default()],
             _ => addresses.iter().map(|&address| self.out.symbols.value(address)).collect(),
         };
-        for address in addresses {
+        let period = addresses.len() as u32;
+        let rotates =
+            |&op: &OpId| period > 1 && module.kind(op) == OpKind::PointerCast && !self.out.roots.is_carried(base);
+        let rotation = module.def_op(root).filter(rotates).and_then(|op| module.rotating_loops(op).first().copied());
+        for (remainder, address) in (0..).zip(addresses) {
+            let turn = rotation.map(|of_loop| Turn { of_loop, period, remainder });
             let bytes = self.out.symbols.range(&address).plus(Interval { low: hull.start, high: hull.end });
-            out.push(Landing { memory, hull: bytes.low..bytes.high, address: is_direct.then_some(address) });
+            out.push(Landing { memory, hull: bytes.low..bytes.high, address: (root == base).then_some(address), turn });
         }
     }
 

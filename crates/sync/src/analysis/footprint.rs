@@ -42,9 +42,22 @@ pub(crate) struct Landing {
     pub hull: Range<i64>,
     /// Where the base is in the memory.
     pub address: Option<Poly>,
+    pub turn: Option<Turn>,
+}
+
+/// One address of a multi-buffer, which is used only in the trips whose number leaves this remainder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Turn {
+    pub of_loop: OpId,
+    pub period: u32,
+    pub remainder: u32,
 }
 
 impl Landing {
+    pub fn anywhere_in(memory: Memory) -> Landing {
+        Landing { memory, hull: ALL_BYTES, address: None, turn: None }
+    }
+
     pub fn may_meet(&self, other: &Landing) -> bool {
         match (self.memory, other.memory) {
             (Memory::Anywhere(space), memory) | (memory, Memory::Anywhere(space)) => memory.space() == space,
@@ -60,8 +73,6 @@ pub(crate) struct Footprint {
     /// The footprint is the same throughout any loop that is nested deeper than this.
     pub depth: u32,
     pub landings: SmallVec<[Landing; 1]>,
-    /// The loop whose trips go through the landings in turn.
-    pub rotation: Option<OpId>,
     pub shape: Option<Box<Shape>>,
     /// Each row is padded to a whole block, past what `shape` says.
     pub is_padded: bool,

@@ -145,7 +145,7 @@ impl<'m> Analysis<'m> {
 
     /// Whether they may share a byte within one trip of every loop that is around both.
     pub fn overlap(&self, a: &Access, b: &Access) -> bool {
-        self.may_meet(a, b, None, Some(0))
+        self.may_meet(a, b, None)
     }
 
     /// The least number of trips of the loop `carrier`, from 1, after which `b` may touch a byte that `a` touched.
@@ -167,23 +167,18 @@ impl<'m> Analysis<'m> {
     /// Whether they may share a byte at a distance of `trips` plus some multiple of `stride`.
     fn may_meet_after(&self, a: &Access, b: &Access, carrier: OpId, trips: u32, stride: u32) -> bool {
         let Some(&Loop { depth, ref counted }) = self.loops.get(&carrier) else { return a.region == b.region };
-        let first = self.footprint(a);
-        let turns = match first.rotation.and_then(|rotation| self.loops.get(&rotation)) {
-            Some(outer) if outer.depth < depth => Some(0),
-            _ => (first.rotation == Some(carrier) && (stride as usize).is_multiple_of(first.landings.len()))
-                .then_some(trips as usize),
-        };
         let trip = counted.as_ref().and_then(|(trip, _)| trip.vars().next());
-        self.may_meet(a, b, Some(Gap { depth, trip, trips: trips.into(), stride: stride.into() }), turns)
+        self.may_meet(a, b, Some(Gap { depth, trip, trips: trips.into(), stride: stride.into() }))
     }
 
     /// The loop and the number of slots, if both go round multi-buffers and can meet only in the same slot.
     pub(crate) fn common_rotation(&self, a: &Access, b: &Access) -> Option<(OpId, u32)> {
-        let (first, second) = (self.footprint(a), self.footprint(b));
-        let rotation = first.rotation.filter(|_| rotate_together(first, second))?;
-        let crosses =
-            |(i, x): (usize, &Landing)| second.landings.iter().enumerate().any(|(j, y)| i != j && x.may_meet(y));
-        (!first.landings.iter().enumerate().any(crosses)).then_some((rotation, first.landings.len() as u32))
+        let pairs = self.landings(a).iter().flat_map(|x| self.landings(b).iter().map(move |y| (x, y)));
+        let mut turns = pairs
+            .filter(|(x, y)| x.may_meet(y))
+            .map(|(x, y)| x.turn.filter(|_| x.turn == y.turn).map(|turn| (turn.of_loop, turn.period)));
+        let first = turns.next()?;
+        first.filter(|_| turns.all(|other| other == first))
     }
 
     pub(crate) fn landings(&self, access: &Access) -> &[Landing] {
@@ -194,21 +189,28 @@ impl<'m> Analysis<'m> {
         &self.footprints[access.footprint as usize]
     }
 
-    /// `turns` is how many slots a multi-buffer moves on between the two, if that is known.
-    fn may_meet(&self, a: &Access, b: &Access, gap: Option<Gap>, turns: Option<usize>) -> bool {
+    fn may_meet(&self, a: &Access, b: &Access, gap: Option<Gap>) -> bool {
         if a.region != b.region {
             return false;
         }
-        let (first, second) = (self.footprint(a), self.footprint(b));
         let comparable = self.contexts[a.context as usize].island == self.contexts[b.context as usize].island;
-        let turns = turns.filter(|_| comparable && rotate_together(first, second));
-        first.landings.iter().enumerate().any(|(i, x)| {
-            second.landings.iter().enumerate().any(|(j, y)| {
-                turns.is_none_or(|turns| (i + turns) % first.landings.len() == j)
-                    && x.may_meet(y)
-                    && !(comparable && self.are_apart([(a, x), (b, y)], gap))
-            })
-        })
+        let differ = |x, y| comparable && (self.are_out_of_turn(x, y, gap) || self.are_apart([(a, x), (b, y)], gap));
+        self.landings(a).iter().any(|x| self.landings(b).iter().any(|y| x.may_meet(y) && !differ(x, y)))
+    }
+
+    /// Whether they are slots of multi-buffers that cannot be in use this far apart.
+    fn are_out_of_turn(&self, x: &Landing, y: &Landing, gap: Option<Gap>) -> bool {
+        let (Some(x), Some(y)) = (x.turn, y.turn) else { return false };
+        let Some(rotation) = self.loops.get(&x.of_loop).filter(|_| (x.of_loop, x.period) == (y.of_loop, y.period))
+        else {
+            return false;
+        };
+        let trips = match gap.filter(|gap| gap.depth <= rotation.depth) {
+            None => 0,
+            Some(gap) if gap.depth == rotation.depth && gap.stride % i64::from(x.period) == 0 => gap.trips as u32,
+            Some(_) => return false,
+        };
+        (x.remainder + trips) % x.period != y.remainder
     }
 
     fn are_apart(&self, [(a, x), (b, y)]: [(&Access, &Landing); 2], gap: Option<Gap>) -> bool {
@@ -268,8 +270,4 @@ impl<'m> Analysis<'m> {
             access.region = *numbers.entry(key).or_insert(next);
         }
     }
-}
-
-fn rotate_together(a: &Footprint, b: &Footprint) -> bool {
-    a.rotation.is_some() && a.rotation == b.rotation && a.landings.len() == b.landings.len()
 }

@@ -1,7 +1,7 @@
 //! Which buffers a memref may be a view of.
 
 use pipeloom_ir::{Class, Module, OpId, OpKind, ValueId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(crate) struct Roots {
@@ -9,11 +9,14 @@ pub(crate) struct Roots {
     bases: FxHashMap<ValueId, ValueId>,
     /// For each base, itself, or the roots that control flow or a `select` can bring to it.
     roots: FxHashMap<ValueId, SmallVec<[ValueId; 1]>>,
+    /// The bases that may hold a memref from an earlier trip of some loop.
+    carried: FxHashSet<ValueId>,
 }
 
 impl Roots {
     pub fn new(module: &Module, func: OpId) -> Roots {
-        let mut this = Roots { bases: FxHashMap::default(), roots: FxHashMap::default() };
+        let mut this =
+            Roots { bases: FxHashMap::default(), roots: FxHashMap::default(), carried: FxHashSet::default() };
         let mut flows = Vec::new();
         for op in module.walk(func) {
             add_flows(module, op, &mut flows);
@@ -30,6 +33,9 @@ impl Roots {
         flows.retain(|&(_, to)| module.memref(to).is_some());
         for &(_, to) in &flows {
             this.roots.insert(to, SmallVec::new());
+            if module.def_op(to).is_none() {
+                this.carried.insert(to);
+            }
         }
         while flows.iter().fold(false, |grew, &(from, to)| this.pass_on(from, to) | grew) {}
         this
@@ -44,16 +50,21 @@ impl Roots {
 
     fn pass_on(&mut self, from: ValueId, to: ValueId) -> bool {
         let incoming = SmallVec::<[ValueId; 4]>::from_slice(self.of(from));
+        let is_newly_carried = self.is_carried(from) && self.carried.insert(to);
         let roots = self.roots.entry(to).or_default();
         let before = roots.len();
         roots.extend(incoming);
         roots.sort_unstable();
         roots.dedup();
-        roots.len() > before
+        roots.len() > before || is_newly_carried
     }
 
     pub fn base(&self, value: ValueId) -> ValueId {
         self.bases.get(&value).copied().unwrap_or(value)
+    }
+
+    pub fn is_carried(&self, value: ValueId) -> bool {
+        self.carried.contains(&self.base(value))
     }
 
     pub fn of(&self, value: ValueId) -> &[ValueId] {

@@ -131,7 +131,11 @@ impl Walk<'_> {
         let of = |slot| &self.snapshot(pass, slot).pipes[pipe.index()];
         let mut known = of(slot).clone();
         for (arm, branch) in self.program.path(self.program.block_of(slot), home) {
-            known = known.intersection(&of(branch.before).union(&self.instructions_of(pass, arm)));
+            let not_run = self.instructions_of(pass, arm);
+            for other in branch.arms().iter().filter(|&&other| other != arm).map(|&other| &self.program.blocks[other]) {
+                known =
+                    known.intersection(&of(if other.end < slot { other.end } else { branch.before }).union(&not_run));
+            }
         }
         known.union(&Known::prefix(pipe, self.snapshot(pass, slot).counts[pipe.index()]))
     }
