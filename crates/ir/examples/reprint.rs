@@ -11,10 +11,7 @@ fn main() -> io::Result<ExitCode> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
     let source = Source::from_bytes("-", bytes);
-    match (
-        pipeloom_ir::read(&source, &Default::default()).map(|input| input.module),
-        std::env::args().nth(1).as_deref(),
-    ) {
+    match (pipeloom_ir::parse(source.text()), std::env::args().nth(1).as_deref()) {
         (Ok(_), Some("--quiet")) => {}
         (Ok(module), Some("--generic")) => print!("{}", pipeloom_ir::print_generic(&module)),
         (Ok(module), _) => print!("{}", pipeloom_ir::print(&module)),

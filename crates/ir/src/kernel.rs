@@ -102,7 +102,9 @@ pub fn find(module: &Module, name: Option<&str>) -> Result<Entry> {
 fn device_functions(module: &Module) -> Vec<OpId> {
     let mut functions = module.functions();
     functions.retain(|&func| {
-        module.region_entry(func, 0).is_some() && module.enum_attr(func, "hacc.function_kind") != Some("HOST")
+        module.region_entry(func, 0).is_some()
+            && module.enum_attr(func, "hacc.function_kind") != Some("HOST")
+            && !module.has_attr(func, "hivm.backup_function")
     });
     functions
 }

@@ -109,6 +109,14 @@ impl Survey<'_> {
         match module.kind(op) {
             OpKind::Unknown => return self.gap(unknown_op(module, op)),
             OpKind::Call => self.call(op),
+            OpKind::Fixpipe
+                if module.enums_attr(op, "unit_flag_mode").len() > 1
+                    && module.operand(op, "unit_flag_cond").is_none() =>
+            {
+                let gap = Diagnostic::new("this `fixpipe` has lost the conditions that pick its unit flag");
+                let gap = gap.label(module.span(op), "printed in an old form that leaves them out");
+                self.gap(gap.help("dump the kernel again with `--hivmc-version=0.2.0` or `--mlir-print-op-generic`"));
+            }
             _ => self.cases(op),
         }
         let arguments = module.child_blocks(op).flat_map(|block| module.args(block));

@@ -1,5 +1,7 @@
 //! Which appearance of each function to read.
 
+use std::ops::Range;
+
 use indexmap::IndexMap;
 use pipeloom_base::text::closest;
 use pipeloom_base::{Error, Result};
@@ -17,12 +19,16 @@ impl Function<'_> {
         kernel_of(self.name)
     }
 
+    fn has(&self, word: &str) -> bool {
+        memchr::memmem::find(self.text.as_bytes(), word.as_bytes()).is_some()
+    }
+
     pub(super) fn is_host(&self) -> bool {
-        self.text.contains("function_kind<HOST>")
+        self.has("function_kind<HOST>")
     }
 
     pub(super) fn is_entry(&self) -> bool {
-        self.text.contains("hacc.entry")
+        self.has("hacc.entry")
     }
 }
 
@@ -37,26 +43,57 @@ pub(super) fn choose<'l, 'a>(log: &'l Log<'a>, options: &ReadOptions<'_>) -> Res
     let stage =
         options.stage.filter(|_| numbered_section.is_none()).map(|stage| stage_dumps(log, stage)).transpose()?;
     let mut functions: Vec<&Function<'_>> = log.functions.iter().collect();
+    functions.retain(|function| !function.has("hivm.backup_function"));
     narrow_to_sections(log, &mut functions, kernel, numbered_section)?;
     if let Some(kernel) = kernel.filter(|&kernel| functions.iter().any(|function| function.kernel() == kernel)) {
         functions.retain(|function| function.kernel() == kernel || !function.is_entry());
     }
     let mut histories = Histories::default();
     functions.into_iter().for_each(|function| histories.entry(function.name).or_default().push(function));
-    let pick = |history: &Vec<&'l Function<'a>>| match &stage {
+    let pick = |history: &[&'l Function<'a>]| match &stage {
         Some(dumps) => at_stage(log, history, dumps),
-        None => history.iter().copied().max_by_key(|function| (usability(log, function, &histories), function.start)),
+        None => last_usable(log, history, &histories),
     };
-    let mut chosen: Vec<_> = histories.values().filter_map(pick).collect();
-    // Splitting a mixed kernel replaces its one function by two.
-    let split: FxHashSet<&str> = chosen
-        .iter()
-        .filter(|function| function.kernel() != function.name)
-        .map(|function| kernel_of(function.name))
-        .collect();
-    chosen.retain(|function| !split.contains(function.name));
+    let (entries, helpers): (Vec<_>, Vec<_>) =
+        histories.values().partition(|history| history.iter().any(|function| function.is_entry()));
+    let mut chosen: Vec<_> = entries.iter().filter_map(|history| pick(history)).collect();
+    drop_unsplit(&mut chosen);
+    let window = window(log, &histories, &chosen);
+    for history in helpers {
+        let in_window: Vec<_> = history.iter().copied().filter(|function| window.contains(&function.dump)).collect();
+        chosen.extend(pick(&in_window));
+    }
     chosen.sort_by_key(|function| function.start);
     Ok(chosen)
+}
+
+/// Splitting a mixed kernel replaces its one function by two.
+fn drop_unsplit(chosen: &mut Vec<&Function<'_>>) {
+    let halves = chosen.iter().filter(|function| function.kernel() != function.name);
+    let split: FxHashSet<&str> = halves.map(|function| kernel_of(function.name)).collect();
+    chosen.retain(|function| !split.contains(function.name));
+}
+
+/// The dumps whose other functions go with these entry functions. Only a pass over the whole module can remove a
+/// function or change its arguments, so the range lies between two dumps of the module.
+fn window(log: &Log<'_>, histories: &Histories<'_, '_>, entries: &[&Function<'_>]) -> Range<usize> {
+    let start = |entry: &&Function<'_>| {
+        let earlier = histories[entry.name].iter().rfind(|other| other.in_module && other.dump <= entry.dump);
+        earlier.map_or(0, |function| function.dump)
+    };
+    let last = entries.iter().map(|entry| entry.dump).max().filter(|_| has_banners(log)).unwrap_or(usize::MAX);
+    let next = log.functions.iter().find(|function| function.in_module && function.dump > last);
+    entries.iter().map(start).min().unwrap_or(0)..next.map_or(usize::MAX, |function| function.dump)
+}
+
+fn last_usable<'l, 'a>(
+    log: &Log<'a>,
+    history: &[&'l Function<'a>],
+    histories: &Histories<'_, '_>,
+) -> Option<&'l Function<'a>> {
+    let rank = |function: &&Function<'_>| usability(log, function, histories);
+    let mut history = history.iter().copied();
+    history.clone().rfind(|function| rank(function) == Usability::Usable).or_else(|| history.by_ref().max_by_key(rank))
 }
 
 pub(super) fn has_banners(log: &Log<'_>) -> bool {
@@ -99,9 +136,17 @@ fn narrow_to_sections(
     Ok(())
 }
 
-/// Higher is better. If no appearance can be modelled, the best one still gives the most helpful refusal.
-fn usability(log: &Log<'_>, function: &Function<'_>, histories: &Histories<'_, '_>) -> u8 {
-    let has = |word: &str| memchr::memmem::find(function.text.as_bytes(), word.as_bytes()).is_some();
+/// If no appearance can be modelled, the greatest still gives the most helpful refusal.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Usability {
+    TooEarly,
+    TooLate,
+    PassFailed,
+    Usable,
+}
+
+fn usability(log: &Log<'_>, function: &Function<'_>, histories: &Histories<'_, '_>) -> Usability {
+    let has = |word: &str| function.has(word);
     let calls_library = |mark: &str| {
         let callee =
             |at: usize| function.text[at + mark.len()..].split(['(', ',', '}', ' ']).next().unwrap_or_default();
@@ -109,10 +154,10 @@ fn usability(log: &Log<'_>, function: &Function<'_>, histories: &Histories<'_, '
             .any(|at| !histories.contains_key(callee(at).trim_matches('"')))
     };
     match () {
-        _ if has("tensor<") => 0,
-        _ if has("llvm.struct") || calls_library("call @") || calls_library("callee = @") => 1,
-        _ if log.dumps[function.dump].banner.is_some_and(|banner| banner.failed) => 2,
-        _ => 3,
+        _ if has("tensor<") => Usability::TooEarly,
+        _ if has("llvm.struct") || calls_library("call @") || calls_library("callee = @") => Usability::TooLate,
+        _ if log.dumps[function.dump].banner.is_some_and(|banner| banner.failed) => Usability::PassFailed,
+        _ => Usability::Usable,
     }
 }
 

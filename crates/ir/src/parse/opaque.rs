@@ -116,7 +116,8 @@ impl Parser<'_> {
     pub(super) fn starts_op(&self, at: usize) -> bool {
         let is_assignment = |belongs: fn(u8) -> bool| self.byte(self.run_end(at + 1, belongs)) == b'=';
         match self.byte(at) {
-            b'}' | b'^' | b'"' => true,
+            b'}' | b'^' => true,
+            b'"' => self.string_end(at).is_ok_and(|end| self.byte(end) == b'('),
             b'{' => self.byte(at + 1) == b'-',
             b'%' => is_assignment(|byte| is_word_byte(byte) || b"%-:, \t".contains(&byte)),
             b'#' | b'!' => is_assignment(|byte| is_word_byte(byte) || byte == b' '),

@@ -134,7 +134,9 @@ impl<'a> Parser<'a> {
         let unknown = || error(format!("unknown op `{name}`"), self.span_from(start), "no such op");
         match others::intended(name) {
             Some(intended) => Err(Box::new(unknown().help(format!("did you mean `{intended}`?")))),
-            None if name.contains('.') || name == "unrealized_conversion_cast" => Ok(OpKind::Unknown),
+            None if name.contains('.') || self.byte(start) == b'"' || name == "unrealized_conversion_cast" => {
+                Ok(OpKind::Unknown)
+            }
             None => Err(Box::new(unknown().note("an op's name starts with its dialect, as in `arith.addi`"))),
         }
     }

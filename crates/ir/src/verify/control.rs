@@ -1,7 +1,5 @@
 //! Regions, terminators, branches and calls.
 
-use rustc_hash::FxHashMap;
-
 use super::{Checked, Verdict, require, require_count};
 use crate::{Attr, BlockId, Class, OpId, OpKind, Type, TypeId, ValueId, type_text};
 
@@ -25,17 +23,13 @@ impl<'m> Checked<'m> {
         (0..regions).try_for_each(|index| self.region(index))?;
         let results = || self.types(module.results(op));
         match kind {
-            OpKind::Module => self.symbols(),
+            OpKind::Call => self.call(),
             OpKind::For => {
                 let (bounds, inits) = module.operands(op).split_at(3);
                 self.passes(bounds, &[module.type_of(bounds[0]); 3], "as bounds")?;
                 self.passes(inits, &results(), "as initial values")
             }
-            OpKind::Func => {
-                let (inputs, results) = self.signature(op).ok_or("needs a function type")?;
-                self.dictionaries("arg_attrs", inputs.len())?;
-                self.dictionaries("res_attrs", results.len())
-            }
+            OpKind::Func => self.function(),
             _ => Ok(()),
         }
     }
@@ -115,24 +109,30 @@ impl<'m> Checked<'m> {
         }
     }
 
+    /// The function of this name in the module around the op.
+    fn function_named(self, name: &str) -> Option<OpId> {
+        let scope = self.module.ancestors(self.op).find(|&op| self.module.kind(op) == OpKind::Module)?;
+        self.functions.get(&(scope, name)).copied()
+    }
+
+    fn function(self) -> Verdict {
+        let (inputs, results) = self.signature(self.op).ok_or("needs a function type")?;
+        self.dictionaries("arg_attrs", inputs.len())?;
+        self.dictionaries("res_attrs", results.len())?;
+        let name = self.module.function_name(self.op);
+        require(self.function_named(name).is_none_or(|first| first == self.op), || {
+            format!("defines `@{name}` a second time")
+        })
+    }
+
     /// A call of a function that is not there passes: a dump of one function lacks its callees.
-    fn symbols(self) -> Verdict {
-        let module = self.module;
-        let members = || module.ops(module.body(self.op)).filter(|&op| module.kind(op) == OpKind::Func);
-        let mut functions = FxHashMap::default();
-        for func in members() {
-            let name = module.function_name(func);
-            require(functions.insert(name, func).is_none(), || format!("has two functions named `{name}`"))?;
-        }
-        for call in members().flat_map(|func| module.walk(func)).filter(|&op| module.kind(op) == OpKind::Call) {
-            if let Some(Attr::Symbol(name)) = module.attr(call, "callee")
-                && let Some((inputs, results)) = functions.get(&**name).and_then(|&func| self.signature(func))
-            {
-                self.passes(module.operands(call), inputs, &format!("in a call of `{name}`"))?;
-                self.passes(module.results(call), results, &format!("from a call of `{name}`"))?;
-            }
-        }
-        Ok(())
+    fn call(self) -> Verdict {
+        let Some(Attr::Symbol(name)) = self.module.attr(self.op, "callee") else { return Ok(()) };
+        let Some((inputs, results)) = self.function_named(name).and_then(|func| self.signature(func)) else {
+            return Ok(());
+        };
+        self.passes(self.module.operands(self.op), inputs, "as arguments")?;
+        self.passes(self.module.results(self.op), results, "as results")
     }
 }
 

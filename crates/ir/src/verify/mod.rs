@@ -9,6 +9,7 @@ mod views;
 
 use pipeloom_base::text::{closest, counted};
 use pipeloom_base::{Diagnostic, Error, ErrorKind, Result};
+use rustc_hash::FxHashMap;
 
 use crate::ops::{Arity, AttrKind, AttrSpec, Enumeration, Results, Want, enums};
 use crate::{Attr, Module, OpId, Type, TypeId, ValueId, limits, type_text};
@@ -17,9 +18,11 @@ use crate::{Attr, Module, OpId, Type, TypeId, ValueId, limits, type_text};
 type Verdict = std::result::Result<(), String>;
 
 pub fn verify(module: &Module) -> Result<()> {
+    let named = |func| Some(((module.parent_op(func)?, module.function_name(func)), func));
+    let functions = &module.functions().into_iter().rev().filter_map(named).collect();
     let mut errors = Vec::new();
     for op in module.walk(module.root()) {
-        if let Err(complaint) = (Checked { module, op }).check() {
+        if let Err(complaint) = (Checked { module, functions, op }).check() {
             errors.push(Diagnostic::new(format!("`{}` {complaint}", module.op_name(op))).label(module.span(op), ""));
             if errors.len() == limits::ERRORS {
                 break;
@@ -43,6 +46,8 @@ fn require_count(found: usize, wanted: usize, noun: &str) -> Verdict {
 #[derive(Clone, Copy)]
 struct Checked<'m> {
     module: &'m Module,
+    /// The first function of each name in each module.
+    functions: &'m FxHashMap<(OpId, &'m str), OpId>,
     op: OpId,
 }
 
