@@ -103,6 +103,7 @@ impl Seen {
             log.append(global.log);
         }
         log.find_races(&mut all.faults, control)?;
+        all.faults.drop_echoes();
         Ok(all)
     }
 }

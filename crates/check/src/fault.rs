@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pipeloom_base::{Access, BufferId, Pipe, Space};
 use pipeloom_ir::OpId;
 use pipeloom_sim::{Context, CoreId, Flag, Hang, Sink};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::memory::Misalignment;
 use crate::site::{Site, Stamp};
@@ -127,6 +127,20 @@ pub(crate) enum Defect {
     },
 }
 
+impl Defect {
+    /// For a defect that shows at every op that uses one id or one buffer: which that is.
+    fn cause(&self) -> Option<(Option<Space>, i64)> {
+        match self {
+            Defect::IdOutOfRange { id, .. } => Some((None, *id)),
+            Defect::OutOfBounds { access, unplanned: false, .. }
+            | Defect::Misaligned { access, how: Misalignment::Buffer { .. } } => {
+                (access.view.space != Space::Gm).then_some((Some(access.view.space), access.view.base))
+            }
+            _ => None,
+        }
+    }
+}
+
 impl From<pipeloom_sim::Fault<'_>> for Defect {
     fn from(fault: pipeloom_sim::Fault<'_>) -> Defect {
         use pipeloom_sim::Fault as Seen;
@@ -149,6 +163,7 @@ pub(crate) enum Identity {
     Clash { sort: Discriminant<Fault>, ops: [OpId; 2], in_gm: bool, across_blocks: bool },
     Hang(Option<OpId>),
     At(OpId, Discriminant<Defect>),
+    Misaligned(OpId, Discriminant<Misalignment>),
 }
 
 impl Clash {
@@ -193,6 +208,7 @@ impl Fault {
                 }
             }
             Fault::Hang(stuck) => Identity::Hang(stuck.hang.blocked.first().map(|blocked| blocked.op)),
+            Fault::At(site, Defect::Misaligned { how, .. }) => Identity::Misaligned(site.op, discriminant(how)),
             Fault::At(site, defect) => Identity::At(site.op, discriminant(defect)),
         }
     }
@@ -228,6 +244,23 @@ impl Faults {
 
     pub fn merge(&mut self, later: Faults) {
         later.list.into_iter().for_each(|(fault, times)| self.add_times(fault, times));
+    }
+
+    /// Drops the faults that only repeat, or follow from, another.
+    pub fn drop_echoes(&mut self) {
+        // What memory holds is not the kernel's doing once an op has been skipped, or two cores have raced.
+        let spoils_values = self.list.iter().any(|(fault, _)| match fault {
+            Fault::Race(clash) => clash.earlier.site.core != clash.later.site.core,
+            fault => matches!(fault, Fault::At(_, Defect::OutOfBounds { .. })),
+        });
+        let mut causes = FxHashSet::default();
+        self.list.retain(|(fault, _)| match fault {
+            Fault::At(_, Defect::Unwritten { .. }) => !spoils_values,
+            Fault::At(_, defect) => defect.cause().is_none_or(|cause| causes.insert((discriminant(defect), cause))),
+            _ => true,
+        });
+        self.positions =
+            self.list.iter().enumerate().map(|(position, (fault, _))| (fault.identity(), position)).collect();
     }
 
     pub fn list(&self) -> &[(Fault, u64)] {

@@ -170,7 +170,7 @@ impl Narrator<'_> {
         if let Some((taken, (set, wait))) = last {
             let (set, wait) = (self.name_at(set), self.name_at(wait));
             diagnostic.notes.push(format!(
-                "this is wait {} for {}; the last, {set}, was taken by {wait}",
+                "this is wait number {}, after only {}; the last was {set}, and {wait} took it",
                 taken + 1,
                 counted(taken, "set")
             ));
@@ -178,15 +178,9 @@ impl Narrator<'_> {
             diagnostic.notes.push("no `set_flag` in the function sets it".into());
         }
         if let Some(&set) = sets.iter().find(|&&set| self.is_in_branch(set, waiter.op)).or(sets.last()) {
-            diagnostic.notes.extend(match self.guard_of(set, waiter.op) {
-                Some(guard) => {
-                    Some(format!("{} is inside {}, which can skip it", self.name_at(set), self.name_at(guard)))
-                }
-                None if last.is_none() && self.may_follow(set, waiter.op) => {
-                    Some(format!("{} comes too late for it", self.name_at(set)))
-                }
-                None => None,
-            });
+            let is_late = last.is_none() && self.may_follow(set, waiter.op);
+            let late = is_late.then(|| format!("{} comes too late for it", self.name_at(set)));
+            diagnostic.notes.extend(self.skipping(set, waiter.op).or(late));
         }
         let is_alike = |other: Flag| [(other.from, other.to), (other.to, other.from)].contains(&(flag.from, flag.to));
         let unwaited =
@@ -223,7 +217,7 @@ impl Narrator<'_> {
         sets.dedup();
         let partial =
             stuck.signals.iter().find(|(set, site)| *set == id && (sets.is_empty() || sets.contains(&site.op)));
-        let note = match (partial, sets.last()) {
+        let note = match (partial.filter(|_| matches!(counter, Counter::Ffts(_))), sets.last()) {
             (Some((_, site)), _) => format!(
                 "{} has made its set, {}, but the count goes up only when every sending core has, and only on the cores that the mode names",
                 site.core,
@@ -232,23 +226,17 @@ impl Narrator<'_> {
             (None, Some(&set)) => format!("{} runs less often than this wait", self.name_at(set)),
             (None, None) if matches!(counter, Counter::Direct(_)) => match core.kind {
                 CoreKind::Cube => {
-                    format!("it is vector core {}'s id {}, which that core does not set", id / 16, id % 16)
+                    format!("it is vector core {}'s id {}, which that core sets too seldom", id / 16, id % 16)
                 }
                 CoreKind::Vector => {
-                    format!("it is the cube core's id {}, which that core does not set", id + 16 * core.sub)
+                    format!("it is the cube core's id {}, which that core sets too seldom", id + 16 * core.sub)
                 }
             },
             (None, None) => "no set that can reach this core is left".into(),
         };
         diagnostic.notes.push(note);
-        let guarded = sets
-            .iter()
-            .find_map(|&set| Some((set, self.guard_of(set, waiter.op).filter(|_| self.is_in_branch(set, waiter.op))?)));
-        diagnostic.notes.extend(
-            guarded.map(|(set, guard)| {
-                format!("{} is inside {}, which can skip it", self.name_at(set), self.name_at(guard))
-            }),
-        );
+        let guarded = sets.iter().find(|&&set| self.is_in_branch(set, waiter.op));
+        diagnostic.notes.extend(guarded.and_then(|&set| self.skipping(set, waiter.op)));
         diagnostic.help(format!("every core that takes part must set flag {id} once for each wait, on every path"))
     }
 

@@ -1,6 +1,6 @@
 //! Messages about one access.
 
-use pipeloom_base::text::counted;
+use pipeloom_base::text::{counted, grouped};
 use pipeloom_base::{Access, AccessKind, BufferId, Diagnostic, Space};
 use pipeloom_ir::OpId;
 use pipeloom_sim::{Sink, TensorRole};
@@ -35,9 +35,10 @@ impl Narrator<'_> {
             Some(bytes) if view.space == Space::Gm && element > 1 && bytes.start >= 0 => {
                 let (has, needs) = (size / element, (bytes.end as u64).div_ceil(element));
                 diagnostic.note(format!(
-                    "{memory} holds {} of {}, and this needs {needs}",
+                    "{memory} holds {} of {}, and this needs {}",
                     counted(has, "element"),
-                    view.dtype
+                    view.dtype,
+                    grouped(needs)
                 ))
             }
             _ => diagnostic.note(format!("{memory} holds {}", counted(size, "byte"))),
@@ -75,11 +76,7 @@ impl Narrator<'_> {
         let off_boundary = |boundary: i64| {
             let message =
                 format!("{op} {} {operand}, which does not start on a {boundary}-byte boundary", verb(access));
-            self.at(
-                site,
-                message,
-                &format!("{operand} starts at byte {start}, {} past one", start.rem_euclid(boundary)),
-            )
+            self.at(site, message, &format!("{operand} starts at byte {start}"))
         };
         let diagnostic = match how {
             Misalignment::Element { boundary } => {

@@ -63,6 +63,10 @@ impl Narrator<'_> {
             Fault::Hang(_) => Kind::Deadlock,
             Fault::At(site, defect) => match defect {
                 Defect::CounterLeak { .. } => return (Severity::Warning, Kind::FlagLeak),
+                // Front ends emit this, and it orders nothing but does no harm.
+                Defect::NoSuchPipe { .. } if self.module().kind(site.op) == OpKind::SyncBlock => {
+                    return (Severity::Warning, Kind::InvalidSync);
+                }
                 Defect::Overtaking { .. } => return (Severity::Warning, Kind::Race),
                 Defect::Overrun { .. } => return (Severity::Warning, Kind::OutOfBounds),
                 Defect::Misaligned { how, .. } if self.library_copes(site, *how) => {
@@ -211,6 +215,12 @@ impl Narrator<'_> {
 
     fn function_of(&self, op: OpId) -> OpId {
         self.module().ancestors(op).find(|&op| self.module().kind(op) == OpKind::Func).unwrap_or(op)
+    }
+
+    /// Says which loop or branch can skip `op` on the way to `other`.
+    fn skipping(&self, op: OpId, other: OpId) -> Option<String> {
+        let guard = self.guard_of(op, other)?;
+        Some(format!("{} is inside {}, which can skip it", self.name_at(op), self.name_at(guard)))
     }
 
     /// The innermost loop or branch that holds `op` but not `other`.

@@ -26,7 +26,13 @@ impl Narrator<'_> {
     pub(super) fn race(&self, clash: &Clash) -> Diagnostic {
         let (mut earlier, mut later) = (&*clash.earlier, &*clash.later);
         let same_core = earlier.site.core == later.site.core;
-        if same_core && earlier.epoch.position > later.epoch.position {
+        // The simulator's order of two cores is arbitrary: the access of the later trip is the one that must wait.
+        let trip = |stamp: &Stamp| stamp.site.trips.first().map(|trip| trip.index);
+        let is_reversed = match same_core {
+            true => earlier.epoch.position > later.epoch.position,
+            false => trip(earlier).zip(trip(later)).is_some_and(|(first, second)| first > second),
+        };
+        if is_reversed {
             (earlier, later) = (later, earlier);
         }
         let agent = |stamp: &Stamp| match () {
@@ -84,29 +90,26 @@ impl Narrator<'_> {
         let outer = std::iter::successors(Some(later.site.op), before).skip(1).take_while(|&op| op != earlier.site.op);
         let is_around = |op: OpId| module.ancestors(later.site.op).any(|around| around == op);
         let nearby = outer.filter(|&op| !is_around(op)).flat_map(|op| module.walk(op)).take(NEARBY);
-        nearby.take_while(|&op| op != earlier.site.op).find_map(|op| {
-            let name = || self.name_at(op);
-            match SyncOp::decode(module, op)? {
-                SyncOp::WaitFlag { from: p, to: q, .. } if (p, q) == (from, to) => {
-                    Some(match self.guard_of(op, later.site.op) {
-                        Some(guard) => format!("{} is inside {}, which can skip it", name(), self.name_at(guard)),
-                        None => {
-                            format!("{} pairs with a set that comes before {}", name(), self.name_at(earlier.site.op))
-                        }
-                    })
-                }
-                SyncOp::WaitFlag { from: p, to: q, .. }
-                    if (q, p) == (from, to) && earlier.site.trips == later.site.trips =>
-                {
-                    Some(format!("{} goes the other way: it holds {from} until {to} is done", name()))
-                }
-                SyncOp::Barrier(pipe) if pipe.is_none() || pipe == Some(from) && from == to => {
-                    let guard = self.guard_of(op, later.site.op)?;
-                    Some(format!("{} is inside {}, which can skip it", name(), self.name_at(guard)))
-                }
-                _ => None,
+        let syncs =
+            nearby.take_while(|&op| op != earlier.site.op).filter_map(|op| Some((op, SyncOp::decode(module, op)?)));
+        let (mut guarded, mut early, mut reversed) = (None, None, None);
+        for (op, sync) in syncs {
+            let (orders, opposes) = match sync {
+                SyncOp::WaitFlag { from: p, to: q, .. } => ((p, q) == (from, to), (q, p) == (from, to)),
+                SyncOp::Barrier(pipe) => (pipe.is_none_or(|pipe| (pipe, pipe) == (from, to)), false),
+                _ => continue,
+            };
+            match self.skipping(op, later.site.op) {
+                Some(note) if orders => guarded = guarded.or(Some(note)),
+                None if orders && !matches!(sync, SyncOp::Barrier(_)) => early = early.or(Some(op)),
+                None if opposes && earlier.site.trips == later.site.trips => reversed = reversed.or(Some(op)),
+                _ => {}
             }
-        })
+        }
+        let too_early =
+            |op| format!("{} pairs with a set from before {}", self.name_at(op), self.name_at(earlier.site.op));
+        let other_way = |op| format!("{} goes the other way: it holds {from} until {to} is done", self.name_at(op));
+        guarded.or(early.map(too_early)).or(reversed.map(other_way))
     }
 
     /// A set and its wait side by side are balanced on every path, so this repair is right in any loop or branch.
@@ -178,7 +181,7 @@ fn order_cores(diagnostic: Diagnostic, earlier: &Stamp, later: &Stamp, [first, s
         keyword(sender),
         keyword(receiver),
     ));
-    match (earlier.site.trips.last(), later.site.trips.last()) {
+    match (earlier.site.trips.first(), later.site.trips.first()) {
         (Some(then), Some(now)) if then.index < now.index => diagnostic
             .help("the wait is for an earlier trip, so add one more set before the loop and one more wait after it"),
         _ => diagnostic,

@@ -38,11 +38,7 @@ impl Narrator<'_> {
 
     fn skippable_wait(&self, set: &Site, flag: Flag) -> Option<String> {
         let wait = self.flag_ops(set.op, flag, false).into_iter().find(|&wait| self.is_in_branch(wait, set.op))?;
-        Some(format!(
-            "{} is inside {}, which can skip it",
-            self.name_at(wait),
-            self.name_at(self.guard_of(wait, set.op)?)
-        ))
+        self.skipping(wait, set.op)
     }
 
     pub(super) fn is_in_branch(&self, op: OpId, other: OpId) -> bool {
@@ -64,7 +60,7 @@ impl Narrator<'_> {
 
     pub(super) fn counter_overflow(&self, site: &Site, id: u8, receiver: CoreId) -> Diagnostic {
         let limit = self.kernel.machine().cross_core_limit;
-        self.at(site, format!("cross-core flag {id} can count past {limit}"), &format!("this can be set {} of those not yet taken", u32::from(limit) + 1))
+        self.at(site, format!("cross-core flag {id} can count past {limit}"), &format!("can raise it to {}", u32::from(limit) + 1))
             .note(format!("nothing holds the sender back until {receiver} has waited, and overflow is a device error"))
             .help(format!(
                 "let the receiver answer each signal on another id, primed at most {limit} times, and wait for that before each set"
@@ -108,6 +104,12 @@ impl Narrator<'_> {
 
     pub(super) fn no_such_pipe(&self, site: &Site, pipe: Pipe) -> Diagnostic {
         let kind = site.core.kind;
+        if self.module().kind(site.op) == pipeloom_ir::OpKind::SyncBlock {
+            return self
+                .at(site, format!("this `sync_block` is not meant for a {kind} core"), &format!("signals on {pipe}"))
+                .note(format!("a {kind} core has no {pipe} pipe, so the signal follows none of its work"))
+                .help("use the mode for this kind of core, or `ALL`");
+        }
         let pipes: Vec<String> = kind.pipes().iter().map(Pipe::to_string).collect();
         self.at(site, format!("a {kind} core has no {pipe} pipe"), &format!("names {pipe}"))
             .note(format!("its pipes are {}", listed(&pipes, "and")))

@@ -1,6 +1,5 @@
 //! Says what the invented launches covered, and what they did not.
 
-use pipeloom_base::text::counted;
 use pipeloom_ir::{OpId, OpKind};
 
 use super::balance;
@@ -11,24 +10,22 @@ use crate::explain::{line_of, listed};
 /// The most loops, and the most branches, that are named one by one.
 const MAX_NAMED: usize = 5;
 
-pub(super) fn describe(lab: &Lab<'_>, trials: &[Trial], artefacts: usize) -> Vec<String> {
-    let launches = trials.iter().filter(|trial| trial.depth != Depth::Values).count();
+pub(super) fn describe(lab: &Lab<'_>, trials: &[Trial]) -> Vec<String> {
+    let launches = trials.iter().filter(|trial| !matches!(trial.depth, Depth::Values | Depth::Brief)).count();
     let first = super::describe_launch(lab.kernel, &lab.sized_launch(&trials[0]));
     let mut sentences = vec![format!("with no launch given, tried {}, starting from {first}", launches_of(launches))];
     let (loops, branches): (Vec<&Choice>, Vec<&Choice>) =
         lab.influence.choices.iter().partition(|choice| choice.is_loop);
     sentences.extend(choices(lab, trials, &loops, ("loop", "loops"), "ran 0, 1, 2, 3 and more trips"));
     sentences.extend(choices(lab, trials, &branches, ("branch", "branches"), "went both ways"));
-    let endless = trials.iter().filter(|trial| trial.path.ran_out).count();
+    let endless = trials.iter().filter(|trial| trial.path.ran_out && trial.depth != Depth::Brief).count();
     if endless > 0 {
         sentences.push(format!("not covered: the end of {} that reached a step limit", launches_of(endless)));
     }
     sentences.extend(flags(lab));
-    let mut unknown = "not covered: the bounds of tensors, whose sizes only a launch gives".to_owned();
-    if artefacts > 0 {
-        unknown += &format!(", and {} that only some invented values cause", counted(artefacts as u64, "finding"));
-    }
-    sentences.push(unknown);
+    sentences.push(
+        "not covered: faults that depend on the real sizes, strides and indices, such as a tensor's bounds".into(),
+    );
     sentences
 }
 

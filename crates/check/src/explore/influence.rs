@@ -2,9 +2,9 @@
 
 use pipeloom_base::Space;
 use pipeloom_ir::{Class, Mixed, Module, OpId, OpKind, SyncOp, ValueId};
-use pipeloom_sim::{Kernel, ParamType};
+use pipeloom_sim::{Kernel, Param, ParamType};
 
-/// A set of the kernel's scalar parameters, [`BLOCK`] and [`DATA`].
+/// A set of the kernel's parameters, [`BLOCK`] and [`DATA`]. A value depends on a tensor when it may be loaded from it.
 pub(super) type Sources = u128;
 
 /// The block's index.
@@ -199,11 +199,15 @@ fn reachable_ops(kernel: &Kernel<'_>) -> Vec<OpId> {
 
 fn propagate(kernel: &Kernel<'_>, ops: &[OpId]) -> Vec<Sources> {
     let module = kernel.module();
-    let mut flow = Flow { module, sources: vec![0; module.value_count()], changed: true };
+    let is_tensor = |(_, param): &(usize, &Param)| matches!(param.ty, ParamType::Buffer { .. });
+    let tensors =
+        kernel.params().iter().enumerate().filter(is_tensor).fold(0, |tensors, (index, _)| tensors | bit(index));
+    let (sources, holds) = (vec![0; module.value_count()], vec![tensors; module.value_count()]);
+    let mut flow = Flow { module, sources, holds, changed: true };
     for (_, function) in kernel.functions() {
-        let scalars = kernel.params().iter().enumerate().filter(|(_, param)| matches!(param.ty, ParamType::Scalar(_)));
-        for (index, param) in scalars {
-            flow.sources[module.args(module.body(function))[param.position].index()] = bit(index);
+        for entry @ (index, param) in kernel.params().iter().enumerate() {
+            let table = if is_tensor(&entry) { &mut flow.holds } else { &mut flow.sources };
+            table[module.args(module.body(function))[param.position].index()] = bit(index);
         }
     }
     while std::mem::take(&mut flow.changed) {
@@ -215,6 +219,8 @@ fn propagate(kernel: &Kernel<'_>, ops: &[OpId]) -> Vec<Sources> {
 struct Flow<'a> {
     module: &'a Module,
     sources: Vec<Sources>,
+    /// By memref: the tensors whose data it may hold. That is all of them, unless it is a view of one.
+    holds: Vec<Sources>,
     changed: bool,
 }
 
@@ -260,7 +266,14 @@ impl Flow<'_> {
                 ends.filter(|&end| module.kind(end) == OpKind::Return)
                     .for_each(|end| self.pair(module.operands(end), results));
             }
-            kind if kind.class() == Class::ScalarAccess => self.add(DATA, results),
+            kind if kind.class() == Class::ScalarAccess => {
+                self.add(DATA | self.holds[operands[0].index()], results);
+                self.spread(operands, results);
+            }
+            kind if kind.class() == Class::View => {
+                self.holds[results[0].index()] = self.holds[operands[0].index()];
+                self.spread(operands, results);
+            }
             _ => self.spread(operands, results),
         }
     }

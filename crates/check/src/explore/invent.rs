@@ -2,9 +2,10 @@
 //! overlap.
 
 use pipeloom_base::Result;
-use pipeloom_sim::{Kernel, Launch, ParamType};
+use pipeloom_ir::OpId;
+use pipeloom_sim::{Kernel, Launch, Param, ParamType};
 
-use super::influence::{BLOCK, DATA, bit};
+use super::influence::{BLOCK, Influence, Sources, bit};
 use super::recipe::{Fill, Recipe};
 use super::trial::{Depth, Lab, Trial};
 use crate::{Checks, Options};
@@ -12,7 +13,9 @@ use crate::{Checks, Options};
 /// The trips of each loop in the launch of [`invent_launch`].
 const TRIPS: u64 = 8;
 /// No invented size is larger, so that products of two stay within `i32` for small tiles.
-pub(super) const MAX_VALUE: i64 = 1 << 22;
+const MAX_VALUE: i64 = 1 << 22;
+/// The instructions that the search for one value may take.
+const TUNING_BUDGET: u64 = 1_000_000;
 
 /// A launch for a kernel that came with none: one block for each core, and tensors just large enough.
 pub fn invent_launch(kernel: &Kernel<'_>) -> Result<Launch> {
@@ -30,10 +33,18 @@ pub fn invent_launch(kernel: &Kernel<'_>) -> Result<Launch> {
     }
 }
 
-/// The values that one scalar argument can take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    Integer,
+    Float,
+    Tensor,
+}
+
+/// The values that one argument can take in a [`Recipe`].
 #[derive(Clone, Copy)]
 pub(super) struct Knob {
     pub arg: usize,
+    pub sort: Sort,
     /// Its values are multiples of this, as the front end promised the compiler.
     pub unit: i64,
     pub largest: i64,
@@ -49,10 +60,15 @@ impl Knob {
         std::iter::successors(Some(from.max(self.unit)), |value| Some(value * 2))
             .take_while(move |&value| value <= largest)
     }
+
+    /// Whether it is one of these sources.
+    pub fn is_in(&self, sources: Sources) -> bool {
+        sources & bit(self.arg) != 0
+    }
 }
 
 /// Better launches compare higher.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
     ends: bool,
     fewer_strains: std::cmp::Reverse<usize>,
@@ -61,28 +77,34 @@ struct Score {
 }
 
 impl Lab<'_> {
-    /// The scalar arguments that may vary: all but those that are the id of a flag.
+    /// The arguments that may vary: all but those that are the id of a flag.
     pub(super) fn knobs(&self) -> Vec<Knob> {
         let (module, function) = (self.kernel.module(), self.kernel.entry().function());
-        let knob = |arg: usize| {
-            let param = &self.kernel.params()[arg];
-            let ParamType::Scalar(dtype) = param.ty else { return None };
+        let knob = |(arg, param): (usize, &Param)| {
+            let (sort, largest) = match param.ty {
+                ParamType::Buffer { dtype, count, .. } => (Sort::Tensor, Fill::last(dtype, count)),
+                ParamType::Scalar(dtype) if dtype.is_float() => (Sort::Float, 1 << 10),
+                ParamType::Scalar(dtype) => {
+                    (Sort::Integer, ((1 << (dtype.bits().min(32) - 1)) - 1).clamp(1, MAX_VALUE))
+                }
+            };
             let promised = module.arg_attr(function, param.position, "tt.divisibility").and_then(|unit| unit.as_int());
-            let largest =
-                if dtype.is_float() { 1 << 10 } else { ((1 << (dtype.bits().min(32) - 1)) - 1).clamp(1, MAX_VALUE) };
-            let unit = promised.filter(|unit| (1..=largest).contains(unit)).unwrap_or(1);
-            (self.influence.ids & bit(arg) == 0).then_some(Knob { arg, unit, largest })
+            let unit = promised.filter(|unit| sort == Sort::Integer && (1..=largest).contains(unit)).unwrap_or(1);
+            Knob { arg, sort, unit, largest }
         };
-        (0..self.arg_count()).filter_map(knob).collect()
+        let knobs = self.kernel.params()[..self.arg_count()].iter().enumerate().map(knob);
+        knobs.filter(|knob| !knob.is_in(self.influence.ids)).collect()
     }
 
     /// Whether an argument decides how much work there is, and not just where it lies.
     pub(super) fn sets_amount(&self, knob: &Knob) -> bool {
-        (self.influence.control() | self.influence.sizes) & bit(knob.arg) != 0
+        knob.is_in(self.influence.control() | self.influence.sizes)
     }
 
-    pub(super) fn is_integer(&self, knob: &Knob) -> bool {
-        matches!(self.kernel.params()[knob.arg].ty, ParamType::Scalar(dtype) if !dtype.is_float())
+    /// The loops whose trip counts an argument may decide.
+    pub(super) fn loops_of(&self, knob: &Knob) -> Vec<OpId> {
+        let loops = self.influence.choices.iter().filter(|choice| choice.is_loop && knob.is_in(choice.sources));
+        loops.map(|choice| choice.op).collect()
     }
 
     /// `blocks` along the first axis that the kernel looks at, or one block if it looks at none.
@@ -102,20 +124,16 @@ impl Lab<'_> {
             *id += i64::from(self.influence.ids & bit(arg) != 0);
             Some(*id % 8)
         });
-        let mut recipe = Recipe { grid: self.grid_of(blocks), values: ids.collect(), fill: Fill::Zeros };
+        let mut recipe = Recipe { grid: self.grid_of(blocks), values: ids.collect() };
         knobs.iter().for_each(|knob| recipe.values[knob.arg] = self.least(knob));
-        let amounts: Vec<&Knob> = knobs.iter().filter(|knob| self.sets_amount(knob) && self.is_integer(knob)).collect();
+        let amounts: Vec<&Knob> =
+            knobs.iter().filter(|knob| self.sets_amount(knob) && knob.sort != Sort::Float).collect();
         // A second round sees the loops and tiles that the first has opened.
-        for _ in 0..if amounts.len() > 1 || self.kernel.needs_values() { 2 } else { 1 } {
-            if self.kernel.needs_values() {
-                recipe = self.best(Fill::ALL.map(|fill| Recipe { fill, ..recipe.clone() }), &recipe, trips, DATA)?;
-            }
-            for knob in &amounts {
-                let values = knob.doublings(self.least(knob)).chain([0]);
-                recipe = self.best(values.map(|value| recipe.with(knob.arg, value)), &recipe, trips, bit(knob.arg))?;
-            }
+        for knob in amounts.iter().cycle().take((2 * amounts.len()).saturating_sub(1)) {
+            recipe.values[knob.arg] = self.best_value(knob, &recipe, trips)?;
         }
-        let widest = amounts.iter().map(|knob| recipe.values[knob.arg]).fold(self.influence.longest_side, i64::max);
+        let sizes = amounts.iter().filter(|knob| knob.sort == Sort::Integer).map(|knob| recipe.values[knob.arg]);
+        let widest = sizes.fold(self.influence.longest_side, i64::max);
         for knob in knobs.iter().filter(|knob| self.is_pitch(knob)) {
             recipe.values[knob.arg] = knob.doublings(1).find(|&value| value >= widest).unwrap_or(knob.unit);
         }
@@ -123,44 +141,45 @@ impl Lab<'_> {
     }
 
     /// Whether an argument only places things in memory, further apart the larger it is.
-    fn is_pitch(&self, knob: &Knob) -> bool {
-        let strides = self.influence.element_strides & bit(knob.arg) != 0;
-        self.is_integer(knob) && !self.sets_amount(knob) && !strides && self.influence.addresses & bit(knob.arg) != 0
+    pub(super) fn is_pitch(&self, knob: &Knob) -> bool {
+        let Influence { addresses, element_strides, .. } = self.influence;
+        knob.sort == Sort::Integer && !self.sets_amount(knob) && knob.is_in(addresses & !element_strides)
     }
 
-    /// The least positive value that keeps the rows of a tile apart.
+    /// For a scalar, the least positive value that keeps the rows of a tile apart.
     fn least(&self, knob: &Knob) -> i64 {
-        let rows = self.influence.row_strides.iter().filter(|(sources, _)| sources & bit(knob.arg) != 0);
+        if knob.sort == Sort::Tensor {
+            return 0;
+        }
+        let rows = self.influence.row_strides.iter().filter(|&&(sources, _)| knob.is_in(sources));
         let row = rows.map(|&(_, length)| length).max().unwrap_or(1);
         knob.doublings(1).find(|&value| value >= row).unwrap_or(knob.unit)
     }
 
-    /// The first of the best. Among growing values of one argument, those after a long loop are not tried.
-    fn best(
-        &self,
-        recipes: impl IntoIterator<Item = Recipe>,
-        fallback: &Recipe,
-        trips: u64,
-        varied: u128,
-    ) -> Result<Recipe> {
-        let loops: Vec<_> =
-            self.influence.choices.iter().filter(|choice| choice.is_loop && choice.sources & varied != 0).collect();
-        let mut best: Option<(Score, Recipe)> = None;
-        let mut is_long = false;
-        for recipe in recipes {
-            let is_zero = recipe.values.iter().enumerate().any(|(arg, &value)| bit(arg) == varied && value == 0);
-            // Zero is a last resort, for a switch that makes a loop spin.
-            if if is_zero { best.as_ref().is_some_and(|(score, _)| score.ends) } else { is_long && varied != DATA } {
-                continue;
-            }
-            let Some(trial) = self.attempt(&recipe, Depth::Ends)? else { continue };
+    /// The first of the best values for one argument. Those after one that makes a loop long are not tried.
+    fn best_value(&self, knob: &Knob, recipe: &Recipe, trips: u64) -> Result<i64> {
+        let values: Vec<i64> = match knob.sort {
+            Sort::Tensor => (0..=knob.largest).collect(),
+            _ => knob.doublings(self.least(knob)).collect(),
+        };
+        let loops = self.loops_of(knob);
+        let (mut best, mut spent) = ((None, recipe.values[knob.arg]), 0);
+        for value in values {
+            let Some(trial) = self.attempt(&recipe.with(knob.arg, value), Depth::Ends)? else { continue };
             let score = score(&trial, trips);
-            is_long = !score.ends || loops.iter().any(|choice| trial.path.most_trips(choice.op) > 2 * trips);
-            if best.as_ref().is_none_or(|(best, _)| score > *best) {
-                best = Some((score, recipe));
+            if Some(score) > best.0 {
+                best = (Some(score), value);
+            }
+            spent += trial.path.cost;
+            let is_long = !score.ends || loops.iter().any(|&op| trial.path.most_trips(op) > 2 * trips);
+            if spent > TUNING_BUDGET || is_long && knob.sort != Sort::Tensor {
+                break;
             }
         }
-        Ok(best.map_or_else(|| fallback.clone(), |(_, recipe)| recipe))
+        // Zero is a last resort, for a switch that makes a loop spin.
+        let never_ends = best.0.is_none_or(|score| !score.ends) && self.influence.may_spin;
+        let zero = if never_ends { self.attempt(&recipe.with(knob.arg, 0), Depth::Ends)? } else { None };
+        Ok(if zero.is_some_and(|trial| !trial.path.ran_out) { 0 } else { best.1 })
     }
 }
 

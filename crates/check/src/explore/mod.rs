@@ -32,8 +32,7 @@ pub fn explore(kernel: &Kernel<'_>, aliases: &[(usize, usize)], options: &Option
     let narrator =
         Narrator { kernel, source: options.source, tensors: &search.trials[0].tensors, used_flags: &used_flags };
 
-    let (cases, artefacts): (Vec<_>, Vec<_>) =
-        verdict::cases(&lab, &search).into_iter().partition(|case| case.verdict != Verdict::Artefact);
+    let cases = verdict::cases(&lab, &search);
     let rank = |case: &Case<'_>| {
         let (severity, kind) = narrator.rank(case.fault);
         (if case.verdict == Verdict::Real { severity } else { Severity::Warning }, kind)
@@ -50,7 +49,7 @@ pub fn explore(kernel: &Kernel<'_>, aliases: &[(usize, usize)], options: &Option
 
     let mut report = Report { findings, launch: Some(lab.sized_launch(&search.trials[0])), ..Report::default() };
     if options.checks == Checks::All {
-        report.coverage = coverage::describe(&lab, &search.trials, artefacts.len());
+        report.coverage = coverage::describe(&lab, &search.trials);
         if !report.has_errors() {
             let mut traces = Traces::default();
             search.trials.iter().filter(|trial| !trial.path.ran_out).for_each(|trial| traces.merge(&trial.seen.traces));

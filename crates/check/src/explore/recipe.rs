@@ -9,22 +9,21 @@ use pipeloom_sim::{Arg, Kernel, Launch, ParamType};
 /// The elements of a tensor whose size is still open. Untouched bytes cost nothing.
 pub(super) const OPEN_COUNT: u64 = 1 << 40;
 /// The most elements of a tensor that holds a [`Fill::Ramp`].
-const RAMP_COUNT: u64 = 1 << 14;
+const RAMP_COUNT: u64 = 1 << 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Recipe {
     pub grid: [u32; 3],
-    /// For each argument. A float is this many halves, and a tensor ignores it.
+    /// For each argument. A float is this many halves, and a tensor has this position in [`Fill::ALL`].
     pub values: Vec<i64>,
-    pub fill: Fill,
 }
 
-/// What the tensors hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// What a tensor holds.
+#[derive(Clone, Copy)]
 pub(super) enum Fill {
     Zeros,
     Random,
-    /// `first`, `first + step` and so on in tensors of `i32` and `i64`, and random numbers in the others.
+    /// `first`, `first + step` and so on, for `i32` and `i64`.
     Ramp {
         first: i64,
         step: i64,
@@ -32,31 +31,39 @@ pub(super) enum Fill {
 }
 
 impl Fill {
-    /// What drives loops and branches on loaded values: lengths, running offsets, and links that end.
-    pub const ALL: [Fill; 9] = [
+    /// The position of [`Fill::Random`].
+    pub const RANDOM: i64 = 1;
+    /// What drives loops and branches on loaded values: links that end, lengths, and running offsets.
+    const ALL: [Fill; 10] = [
         Fill::Zeros,
         Fill::Random,
         Fill::Ramp { first: -1, step: 1 },
-        Fill::Ramp { first: 0, step: 1 },
         Fill::Ramp { first: 1, step: 0 },
+        Fill::Ramp { first: 0, step: 1 },
         Fill::Ramp { first: 2, step: 1 },
         Fill::Ramp { first: 0, step: 5 },
-        Fill::Ramp { first: 0, step: 100 },
-        Fill::Ramp { first: 0, step: 512 },
+        Fill::Ramp { first: 0, step: 40 },
+        Fill::Ramp { first: 0, step: 160 },
+        Fill::Ramp { first: 0, step: 4096 },
     ];
 
-    fn tensor(self, dtype: DType, count: u64, is_fixed: bool) -> Arg {
+    /// The position of the last fill that a tensor can have.
+    pub fn last(dtype: DType, count: Option<u64>) -> i64 {
+        let takes_ramps = matches!(dtype, DType::I32 | DType::I64) && count.is_none_or(|count| count <= RAMP_COUNT);
+        if takes_ramps { Fill::ALL.len() as i64 - 1 } else { Fill::RANDOM }
+    }
+
+    fn tensor(self, dtype: DType, count: u64, seed: u64) -> Arg {
+        let len = dtype.bytes_for(count);
         match self {
-            Fill::Zeros => Arg::Buffer { count, contents: Contents::Zeros { len: dtype.bytes_for(count) } },
-            Fill::Ramp { first, step }
-                if matches!(dtype, DType::I32 | DType::I64) && !(is_fixed && count > RAMP_COUNT) =>
-            {
+            Fill::Zeros => Arg::Buffer { count, contents: Contents::Zeros { len } },
+            Fill::Random => Arg::Buffer { count, contents: Contents::Random { len, dtype, seed } },
+            Fill::Ramp { first, step } => {
                 let (count, width) = (count.min(RAMP_COUNT), dtype.bytes_for(1) as usize);
                 let mut bytes = Vec::with_capacity(count as usize * width);
                 (0..count as i64).for_each(|index| bytes.extend(&(first + index * step).to_le_bytes()[..width]));
                 Arg::Buffer { count, contents: Contents::Bytes(Arc::new(bytes)) }
             }
-            _ => Arg::Buffer { count, contents: Contents::Random { len: dtype.bytes_for(count), dtype, seed: 0 } },
         }
     }
 }
@@ -78,11 +85,7 @@ impl Recipe {
             ParamType::Scalar(dtype) if dtype.is_float() => Arg::Float(value as f64 / 2.0),
             ParamType::Scalar(_) => Arg::Int(value),
             ParamType::Buffer { dtype, count: fixed, .. } => {
-                let mut tensor = self.fill.tensor(dtype, fixed.unwrap_or_else(|| count(arg)), fixed.is_some());
-                if let Arg::Buffer { contents: Contents::Random { seed, .. }, .. } = &mut tensor {
-                    *seed = arg as u64;
-                }
-                tensor
+                Fill::ALL[value as usize].tensor(dtype, fixed.unwrap_or_else(|| count(arg)), arg as u64)
             }
         });
         args.collect()

@@ -5,13 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use pipeloom_base::Result;
+use pipeloom_base::{Result, Space};
+use pipeloom_ir::OpId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::influence::{BLOCK, Choice, bit};
-use super::invent::Knob;
+use super::influence::BLOCK;
+use super::invent::{Knob, Sort};
 use super::recipe::{Fill, Recipe};
-use super::trial::{Depth, Lab, MANY, Trial};
+use super::trial::{Depth, Lab, MANY, Path, Trial};
 use crate::Checks;
 
 /// Enough trips to use up the event ids, or to overflow a cross-core counter.
@@ -59,13 +60,9 @@ impl<'a> Search<'a> {
             spent: 0,
             limit: budget / 6,
         };
-        let (grids, fills) = (search.grids(), search.fills());
-        for recipe in fills
-            .iter()
-            .map(|&fill| Recipe { fill, ..base.clone() })
-            .chain(grids.iter().map(|&grid| Recipe { grid, ..base.clone() }))
-        {
-            search.attempt(&recipe)?;
+        let grids = search.grids();
+        for &grid in &grids {
+            search.attempt(&Recipe { grid, ..base.clone() })?;
         }
         let knobs: Vec<Knob> = lab.knobs().into_iter().filter(|knob| lab.sets_amount(knob)).collect();
         for (done, knob) in knobs.iter().enumerate() {
@@ -74,7 +71,7 @@ impl<'a> Search<'a> {
         }
         search.limit = budget.max(search.spent + budget / 4);
         search.sweep_hidden(&knobs)?;
-        search.combine(&base, &grids, &fills)?;
+        search.combine(&base, &grids)?;
         search.widen(&base)?;
         if is_thorough {
             search.compute_values(&base)?;
@@ -109,66 +106,57 @@ impl<'a> Search<'a> {
         grids
     }
 
-    fn fills(&self) -> Vec<Fill> {
-        if self.lab.kernel.needs_values() { Fill::ALL.to_vec() } else { vec![Fill::Zeros] }
-    }
-
-    /// Varies one argument of `base`, the most promising values first.
-    fn sweep(&mut self, knob: &Knob, base: &Recipe) -> Result<()> {
-        let influence = &self.lab.influence;
-        let loops: Vec<&Choice> =
-            influence.choices.iter().filter(|choice| choice.is_loop && choice.sources & bit(knob.arg) != 0).collect();
-        let (usual, unit) = (base.values[knob.arg], knob.unit);
+    /// The values to try for one argument, the most promising first.
+    fn values(&self, knob: &Knob, usual: i64) -> Vec<i64> {
+        if knob.sort == Sort::Tensor {
+            return (0..=knob.largest).collect();
+        }
+        let (influence, unit) = (&self.lab.influence, knob.unit);
         let mut values =
             vec![usual, 0, usual / 4, usual / 2, usual / 4 * 3, usual - unit, unit, usual + unit, usual * 5];
-        let thresholds = influence.thresholds.iter().filter(|(sources, _)| sources & bit(knob.arg) != 0);
+        let thresholds = influence.thresholds.iter().filter(|&&(sources, _)| knob.is_in(sources));
         values.extend(thresholds.flat_map(|&(_, constant)| [0, unit, -unit].map(|step| constant.saturating_add(step))));
+        values.extend((2..10).chain([-1]).map(|times| times * unit).chain(knob.doublings(1)));
         // Only a switch or a limit can be negative, not a size.
-        let is_switch = loops.is_empty() && (influence.sizes | influence.addresses) & bit(knob.arg) == 0;
-        values.extend((2..10).chain([-1]).map(|times| times * unit));
+        let is_switch = self.lab.loops_of(knob).is_empty() && !knob.is_in(influence.sizes | influence.addresses);
         values.retain(|&value| knob.admits(value) && (value >= 0 || is_switch));
+        values
+    }
 
-        let mut results = BTreeMap::new();
-        let is_long = |trial: &Trial| {
-            trial.path.ran_out || loops.iter().any(|choice| trial.path.most_trips(choice.op) > LONG_LOOP)
-        };
-        let mut too_long = i64::MAX;
-        for value in values.into_iter().chain(knob.doublings(1)) {
+    /// Varies one argument of `base`.
+    fn sweep(&mut self, knob: &Knob, base: &Recipe) -> Result<()> {
+        let (loops, usual) = (self.lab.loops_of(knob), base.values[knob.arg]);
+        let has_order = knob.sort != Sort::Tensor && !loops.is_empty();
+        let (mut results, mut highest, mut too_long) = (BTreeMap::new(), usual.max(16 * knob.unit), i64::MAX);
+        for value in self.values(knob, usual) {
             // A far-off constant is no reason to run a loop a million times.
-            let is_far = !loops.is_empty()
-                && value
-                    > results.keys().next_back().map_or(usual, |&most: &i64| most).max(16 * unit).saturating_mul(64);
-            if value < too_long
-                && !is_far
-                && let Some(position) = self.attempt(&base.with(knob.arg, value))?
-            {
-                too_long = if is_long(&self.trials[position]) && value > usual { value } else { too_long };
-                results.insert(value, position);
+            if has_order && (value >= too_long || value / 64 > highest) {
+                continue;
             }
+            let Some(position) = self.attempt(&base.with(knob.arg, value))? else { continue };
+            let path = &self.trials[position].path;
+            if value > usual && (path.ran_out || loops.iter().any(|&op| path.most_trips(op) > LONG_LOOP)) {
+                too_long = value;
+            }
+            highest = highest.max(value);
+            results.insert(value, position);
         }
         self.bisect(knob, base, &loops, &mut results)?;
         let mut signatures = FxHashSet::default();
-        let telling =
-            results.into_iter().filter(|&(_, position)| signatures.insert(self.trials[position].path.signature()));
-        let values: Vec<i64> = telling.map(|(value, _)| value).collect();
-        self.telling.entry(knob.arg).or_default().extend(values);
+        let mut tells = |path: &Path| !path.ran_out && signatures.insert(path.signature());
+        results.retain(|_, &mut position| tells(&self.trials[position].path));
+        self.telling.entry(knob.arg).or_default().extend(results.into_keys());
         Ok(())
     }
 
     /// Looks between neighbouring values for the small trip counts that they jump over.
-    fn bisect(
-        &mut self,
-        knob: &Knob,
-        base: &Recipe,
-        loops: &[&Choice],
-        results: &mut BTreeMap<i64, usize>,
-    ) -> Result<()> {
+    fn bisect(&mut self, knob: &Knob, base: &Recipe, loops: &[OpId], results: &mut BTreeMap<i64, usize>) -> Result<()> {
         let mut gaps: Vec<(i64, i64)> = results.keys().copied().zip(results.keys().copied().skip(1)).collect();
         while let Some((low, high)) = gaps.pop() {
-            let trips = |value: i64, choice: &Choice| self.trials[results[&value]].path.most_trips(choice.op).min(MANY);
+            let trips = |value: i64, op| self.trials[results[&value]].path.most_trips(op).min(MANY);
             let middle = low + (high - low) / knob.unit / 2 * knob.unit;
             if middle > low
-                && loops.iter().any(|choice| trips(low, choice).abs_diff(trips(high, choice)) > 1)
+                && loops.iter().any(|&op| trips(low, op).abs_diff(trips(high, op)) > 1)
                 && let Some(position) = self.attempt(&base.with(knob.arg, middle))?
             {
                 results.insert(middle, position);
@@ -184,7 +172,7 @@ impl<'a> Search<'a> {
         for choice in &self.lab.influence.choices {
             let reaches = |trial: &Trial| trial.path.choices.contains_key(&choice.op);
             let Some(start @ 1..) = self.trials.iter().position(reaches) else { continue };
-            for knob in knobs.iter().filter(|knob| choice.sources & bit(knob.arg) != 0) {
+            for knob in knobs.iter().filter(|knob| knob.is_in(choice.sources)) {
                 if swept.insert((start, knob.arg)) {
                     self.sweep(knob, &self.trials[start].recipe.clone())?;
                 }
@@ -193,21 +181,14 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn combine(&mut self, base: &Recipe, grids: &[[u32; 3]], fills: &[Fill]) -> Result<()> {
+    fn combine(&mut self, base: &Recipe, grids: &[[u32; 3]]) -> Result<()> {
         let mut rng = fastrand::Rng::with_seed(0);
         let grids: Vec<_> = grids.iter().copied().filter(|grid| grid.iter().product::<u32>() <= 4).collect();
-        // Fills that never end would eat the budget.
-        let ends = |&fill: &Fill| {
-            let trial = self.tried.get(&Recipe { fill, ..base.clone() }).copied().flatten();
-            trial.is_some_and(|position| !self.trials[position].path.ran_out)
-        };
-        let fills: Vec<Fill> = fills.iter().copied().filter(ends).collect();
         for _ in 0..COMBINATIONS {
             let mut recipe = base.clone();
             for (&arg, values) in &self.telling {
                 recipe.values[arg] = rng.choice(values).copied().unwrap_or(base.values[arg]);
             }
-            recipe.fill = rng.choice(&fills).copied().unwrap_or(base.fill);
             if self.lab.influence.control() & BLOCK != 0 {
                 recipe.grid = rng.choice(&grids).copied().unwrap_or(base.grid);
             }
@@ -219,20 +200,21 @@ impl<'a> Search<'a> {
     /// Tries the wide launch, if some race in global memory could be due to small sizes or strides.
     fn widen(&mut self, base: &Recipe) -> Result<()> {
         let mut faults = self.trials.iter().flat_map(|trial| trial.seen.faults.list());
-        if !faults.any(|(fault, _)| fault.clash().is_some_and(|clash| clash.space == pipeloom_base::Space::Gm)) {
+        if !faults.any(|(fault, _)| fault.clash().is_some_and(|clash| clash.space == Space::Gm)) {
             return Ok(());
         }
         let mut recipe = base.clone();
-        let influence = &self.lab.influence;
         let is_place = |knob: &&Knob| {
-            let source = bit(knob.arg);
-            influence.addresses & source != 0 && (influence.element_strides & source == 0 || self.lab.sets_amount(knob))
+            let is_size = knob.sort == Sort::Integer && self.lab.sets_amount(knob);
+            self.lab.is_pitch(knob) || is_size && knob.is_in(self.lab.influence.addresses)
         };
         for (knob, value) in self.lab.knobs().iter().filter(is_place).zip(WIDE_VALUES.into_iter().cycle()) {
             recipe.values[knob.arg] = if knob.admits(value) { value } else { knob.largest / knob.unit * knob.unit };
         }
-        self.limit = u64::MAX;
-        self.wide = self.attempt(&recipe)?;
+        if let Some(trial) = self.lab.attempt(&recipe, Depth::Brief)? {
+            self.wide = Some(self.trials.len());
+            self.trials.push(trial);
+        }
         Ok(())
     }
 
@@ -250,7 +232,11 @@ impl<'a> Search<'a> {
         });
         let mut recipes: Vec<Recipe> = worthwhile.take(VALUE_RUNS).map(|trial| trial.recipe.clone()).collect();
         // Which lanes a select keeps can depend on the data.
-        recipes.extend(recipes.contains(base).then(|| Recipe { fill: Fill::Random, ..base.clone() }));
+        let data =
+            self.lab.knobs().into_iter().filter(|knob| knob.sort == Sort::Tensor && knob.largest == Fill::RANDOM);
+        recipes.extend(
+            recipes.contains(base).then(|| data.fold(base.clone(), |recipe, knob| recipe.with(knob.arg, Fill::RANDOM))),
+        );
         for recipe in recipes {
             self.trials.extend(self.lab.attempt(&recipe, Depth::Values)?);
         }

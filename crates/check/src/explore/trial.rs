@@ -20,6 +20,7 @@ pub(super) const MANY: u64 = 4;
 /// The steps of one core in a launch that only probes, when a loop may never end and when all do.
 const SHORT_RUN: u64 = 100_000;
 const LONG_RUN: u64 = 2_000_000;
+const BRIEF_RUN: u64 = 30_000;
 /// What starting a launch costs, in instructions.
 const START_COST: u64 = 500;
 
@@ -108,6 +109,8 @@ pub(super) enum Depth {
     /// Only its first and last block.
     Ends,
     Order,
+    /// Only the first trips of long loops.
+    Brief,
     /// With as many steps as a user's launch has.
     Patient,
     /// With the values, for `uninitialized-read`.
@@ -207,7 +210,7 @@ impl<'a> Lab<'a> {
         for index in (0..=last).filter(|&index| depth != Depth::Ends || index == 0 || index == last) {
             group.restart(index);
             while !group.advance(&mut probe, SHORT_RUN)? {}
-            if probe.path.ran_out {
+            if probe.path.ran_out && depth != Depth::Brief {
                 break;
             }
         }
@@ -226,6 +229,7 @@ impl<'a> Lab<'a> {
         let has_values = depth == Depth::Values;
         let options = self.options.for_sim(if has_values { Values::All } else { Values::OnlyDecisive });
         let limit = match (depth, self.influence.may_spin) {
+            (Depth::Brief, _) => BRIEF_RUN,
             (Depth::Patient, false) => u64::MAX,
             (Depth::Patient, true) | (_, false) => LONG_RUN,
             (_, true) => SHORT_RUN,

@@ -47,6 +47,7 @@ pub(super) fn cases<'a>(lab: &Lab<'_>, search: &'a Search<'a>) -> Vec<Case<'a>> 
             }
         }
     }
+    cases.retain(|case| case.verdict != Verdict::Artefact);
     cases
 }
 

@@ -10,13 +10,13 @@ use crate::fault::{Defect, Faults};
 /// The unit in which the vector and DMA pipes address on-chip memory.
 const BLOCK_BYTES: i64 = 32;
 
-/// What is not a multiple of what, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What is not a multiple of what, in bytes. The gravest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Misalignment {
     Buffer { boundary: i64 },
+    Element { boundary: i64 },
     Start { boundary: i64 },
     Rows { stride: i64, boundary: i64 },
-    Element { boundary: i64 },
 }
 
 pub(crate) struct Placement<'a> {
@@ -45,16 +45,23 @@ impl<'a> Placement<'a> {
 
     #[inline]
     pub fn check(&self, at: &Context<'_>, work: &Work<'_>, faults: &mut Faults) {
+        let (mut misaligned, mut overrun) = (None, None);
         for access in work.accesses {
             // The halves of L0A and L0B that `mmadL1` fills are no operands.
             let operand = work.operands.view(access.operand.into());
             let Some(operand) = operand.filter(|operand| operand.space == access.view.space) else { continue };
-            if let Some(how) = self.misalignment(work, access, operand).filter(|_| access.view.count() > 0) {
-                faults.add_at(at, Defect::Misaligned { access: Box::new(*access), how });
+            if let Some(how) = self.misalignment(work, access, operand)
+                && misaligned.is_none_or(|(_, worst)| how < worst)
+            {
+                misaligned = Some((access, how));
             }
-            if let Some(size) = self.overrun(at, access) {
-                faults.add_at(at, Defect::Overrun { access: Box::new(*access), size });
-            }
+            overrun = overrun.or_else(|| Some((access, self.overrun(at, access)?)));
+        }
+        if let Some((access, how)) = misaligned {
+            faults.add_at(at, Defect::Misaligned { access: Box::new(*access), how });
+        }
+        if let Some((access, size)) = overrun {
+            faults.add_at(at, Defect::Overrun { access: Box::new(*access), size });
         }
     }
 

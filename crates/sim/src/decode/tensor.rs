@@ -68,7 +68,11 @@ impl Decoder<'_> {
         let lacks = |pipe: Pipe| !core.pipes().contains(&pipe);
         let is_elsewhere = |space| space != Space::Gm && (space == Space::Ub) != (core == CoreKind::Vector);
         match SyncOp::decode(module, op) {
-            Some(SyncOp::SetFlag { from, to, .. } | SyncOp::WaitFlag { from, to, .. }) => lacks(from) || lacks(to),
+            // A flag that neither kind of core has stays on the cube core, where the checker sees it.
+            Some(SyncOp::SetFlag { from, to, .. } | SyncOp::WaitFlag { from, to, .. }) => {
+                let is_vector_flag = [from, to].iter().all(|pipe| CoreKind::Vector.pipes().contains(pipe));
+                (lacks(from) || lacks(to)) && (core == CoreKind::Vector || is_vector_flag)
+            }
             Some(SyncOp::Barrier(pipe)) => pipe.is_some_and(lacks),
             Some(SyncOp::CrossSet { core: named, .. } | SyncOp::CrossWait { core: named, .. }) => {
                 named.is_some_and(|named| named != core)
