@@ -19,7 +19,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 
-Word = str | Path | int | float
+Word = object
+"""Part of a command line, which goes through `str`."""
 
 
 @dataclass(frozen=True)

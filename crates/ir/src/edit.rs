@@ -41,7 +41,7 @@ impl Module {
 
     pub fn add_result(&mut self, op: OpId, ty: TypeId) -> ValueId {
         let def = Def::Result(op, self.results(op).len() as u32);
-        let value = self.values.push(ValueData { ty, def, name: 0, loc: None.into() });
+        let value = self.values.push(ValueData { ty, def, name: 0, span: Span::default(), loc: None.into() });
         self.ops[op].results.push(value, &mut self.value_lists);
         value
     }
@@ -68,7 +68,7 @@ impl Module {
 
     pub fn add_arg(&mut self, block: BlockId, ty: TypeId) -> ValueId {
         let def = Def::Argument(block, self.args(block).len() as u32);
-        let value = self.values.push(ValueData { ty, def, name: 0, loc: None.into() });
+        let value = self.values.push(ValueData { ty, def, name: 0, span: Span::default(), loc: None.into() });
         self.blocks[block].args.push(value, &mut self.value_lists);
         value
     }

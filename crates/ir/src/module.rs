@@ -63,6 +63,7 @@ pub(crate) struct ValueData {
     pub def: Def,
     /// Indexes [`Module::value_names`]. 0, the empty name, for a value that was not in the source.
     pub name: u32,
+    pub span: Span,
     pub loc: PackedOption<LocId>,
 }
 
@@ -353,6 +354,11 @@ impl Module {
             Def::Result(op, _) => self.parent_block(op),
             Def::Argument(block, _) => Some(block),
         }
+    }
+
+    /// Where a value is named in the source, if it is.
+    pub fn value_span(&self, value: ValueId) -> Option<Span> {
+        Some(self.values[value].span).filter(|span| span.is_known())
     }
 
     /// The name that a value has in the source, without its `%`. The printer keeps it where it can.

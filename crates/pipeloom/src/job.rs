@@ -21,9 +21,11 @@ impl<'a> Job<'a> {
             Language::Hivm => hivm,
             Language::Mini => mini,
         };
-        job.check_language()
-            .and_then(|()| work(&mut job))
-            .map_err(|cause| Error { cause: cause.in_source(program.source()), warnings: job.report.warnings })
+        job.check_language().and_then(|()| work(&mut job)).map_err(|cause| {
+            let has_place = cause.diagnostics.iter().any(|diagnostic| !diagnostic.labels.is_empty());
+            let cause = if has_place { cause.in_source(&job.report.source) } else { cause };
+            Error { cause, warnings: job.report.warnings }
+        })
     }
 
     /// The machine that the options or the launch name.

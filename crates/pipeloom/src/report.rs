@@ -95,6 +95,11 @@ impl Report {
         self.findings.iter().map(public).collect()
     }
 
+    /// Remarks on the launch and machine files, such as a key that looks misspelt, as whole messages.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.iter().map(|warning| warning.render(false)).collect()
+    }
+
     /// Whether there is a timeline: [`crate::Options::timeline`] asked for one, and the program ends.
     pub fn has_timeline(&self) -> bool {
         !self.timelines.is_empty()
@@ -197,7 +202,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.warnings.iter().try_for_each(|warning| writeln!(f, "{}", warning.render(false)))?;
+        self.warnings().iter().try_for_each(|warning| writeln!(f, "{warning}"))?;
         f.write_str(self.render(false).trim_end())
     }
 }

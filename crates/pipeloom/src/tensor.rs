@@ -83,14 +83,6 @@ impl Output {
         &self.name
     }
 
-    /// Whether the program may have written to it.
-    pub fn is_written(&self) -> bool {
-        match &self.place {
-            Place::Host(_) => true,
-            Place::Simulated(global, id) => global.is_changed(*id),
-        }
-    }
-
     /// Its contents.
     pub fn to_tensor(&self) -> Result<Tensor, Error> {
         Ok(Tensor(self.bytes()?, self.header.clone()))

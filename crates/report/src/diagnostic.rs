@@ -93,6 +93,9 @@ fn render(level: Level, code: Option<&str>, diagnostic: &Diagnostic, source: Opt
         lines.entry(line).or_default().push((kind, label));
     }
     if let Some(source) = source {
+        if lines.is_empty() {
+            group = group.element(Origin::path(printable(source.name())));
+        }
         let lines: Vec<_> = lines.into_iter().collect();
         group = group.elements(lines.chunk_by(|a, b| b.0 - a.0 <= MAX_GAP).map(|near| excerpt(source, near)));
     }

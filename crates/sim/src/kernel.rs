@@ -194,7 +194,8 @@ fn check_signatures(module: &Module, entry: &Entry) -> Result<()> {
 }
 
 fn param(module: &Module, function: OpId, position: usize, written: bool) -> Result<Param> {
-    let (value, span) = (arguments(module, function)[position], module.span(function));
+    let value = arguments(module, function)[position];
+    let span = module.value_span(value).unwrap_or(module.span(function));
     let name = module.value_name(value).map_or(format!("%arg{position}"), |name| format!("%{name}"));
     let ty = match (module.ty(module.type_of(value)), module.dtype(value)) {
         (&Type::Scalar(dtype), _) => ParamType::Scalar(dtype),

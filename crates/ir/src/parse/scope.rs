@@ -72,7 +72,7 @@ impl<'a> Parser<'a> {
         self.take_to(end);
         let value = self.lookup(key).unwrap_or_else(|| {
             let def = Def::Result(self.module.root, 0);
-            let placeholder = ValueData { ty: TypeId::UNKNOWN, def, name: 0, loc: None.into() };
+            let placeholder = ValueData { ty: TypeId::UNKNOWN, def, name: 0, span: Span::default(), loc: None.into() };
             let awaited = self.scope.awaited.entry(key);
             awaited.or_insert_with(|| Operand { value: self.module.values.push(placeholder), span }).value
         });
@@ -106,7 +106,7 @@ impl<'a> Parser<'a> {
 
     /// Makes a result or an argument under a name. The caller lists it in its op or block.
     pub(super) fn define(&mut self, key: Key<'a>, span: Span, ty: TypeId, def: Def) -> ValueId {
-        let data = ValueData { ty, def, name: self.module.value_names.intern_str(&key.0[1..]), loc: None.into() };
+        let data = ValueData { ty, def, name: self.module.value_names.intern_str(&key.0[1..]), span, loc: None.into() };
         let early = if self.scope.awaited.is_empty() { None } else { self.scope.awaited.remove(&key) };
         let value = match early {
             None => self.module.values.push(data),

@@ -90,10 +90,13 @@ impl Outcome {
                 program.iter().for_each(|program| report.set("program", String::from_utf8_lossy(program)));
                 print((report.to_json() + "\n").as_bytes())?;
             }
-            (Some(report), None) => print(report.render(has_color(io::stdout())).as_bytes())?,
+            (Some(report), None) => {
+                print(report.render(has_color(io::stdout())).as_bytes())?;
+            }
             (report, printed) => {
-                print(&printed.unwrap_or_default())?;
-                report.iter().for_each(|report| print_aside(&report.render(has_color(io::stderr()))));
+                if let (Reader::Present, Some(report)) = (print(&printed.unwrap_or_default())?, report) {
+                    print_aside(&report.render(has_color(io::stderr())));
+                }
             }
         }
         Ok(is_ok)
@@ -135,7 +138,7 @@ impl Staged {
         };
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return ignore_closed_pipe(fill(&File::options().write(true).open(path)?)).map(|()| None);
+            return ignore_closed_pipe(fill(&File::options().write(true).open(path)?)).map(|_| None);
         }
         if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
             return Err(io::Error::other("it is read-only"));
@@ -212,7 +215,7 @@ pub(super) fn fail(error: &Error, json: bool) {
     }
 }
 
-fn print(bytes: &[u8]) -> base::Result<()> {
+fn print(bytes: &[u8]) -> base::Result<Reader> {
     let mut stdout = io::stdout().lock();
     let written = ignore_closed_pipe(stdout.write_all(bytes).and_then(|()| stdout.flush()));
     written.map_err(|error| cannot_write(Path::new("<stdout>"), &error))
@@ -223,9 +226,17 @@ pub(super) fn print_aside(text: &str) {
     io::stderr().write_all(text.as_bytes()).ok();
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
-fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+/// Who is at the other end of a pipe. One that has seen enough and gone, such as `head`, is no failure.
+enum Reader {
+    Present,
+    Gone,
+}
+
+fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<Reader> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        result => result.map(|()| Reader::Present),
+    }
 }
 
 /// On a terminal, unless `NO_COLOR` is set; anywhere with `CLICOLOR_FORCE`.

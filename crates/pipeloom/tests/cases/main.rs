@@ -5,6 +5,8 @@ mod directives;
 mod expectations;
 mod process;
 mod sets;
+#[cfg(unix)]
+mod system;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +24,8 @@ fn main() -> std::process::ExitCode {
             trials.push(Trial::test(name, move || directives::run(&path, &text)));
         }
     }
+    #[cfg(unix)]
+    trials.extend(system::trials());
     trials.extend(sets::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
