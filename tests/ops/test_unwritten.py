@@ -85,6 +85,13 @@ def test_the_padding_of_a_load_is_written_only_with_a_value(pads: bool, kinds: l
     assert stored(kernel, out, 8) == kinds
 
 
+def test_padding_with_no_value_zeroes_written_bytes_and_leaves_them_written() -> None:
+    kernel = Kernel()
+    out = kernel.load(np.full(16, 7, f32))
+    kernel.op("load", [kernel.tensor(np.ones(5, f32))], [kernel.view(out, (5,), (1,))])
+    assert kernel.read(out)[0].tolist() == [1] * 5 + [0] * 3 + [7] * 8
+
+
 def test_a_temp_buffer_is_left_with_garbage() -> None:
     kernel = Kernel()
     x, temp = kernel.load(np.ones(64, f32)), kernel.load(np.ones(64, f32))

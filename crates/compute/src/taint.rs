@@ -53,9 +53,9 @@ impl Taint {
 
 impl Tile {
     /// Makes every element unwritten.
-    pub fn into_unwritten(self, origin: Option<Origin>) -> Tile {
+    pub fn into_unwritten(self, origin: Origin) -> Tile {
         let masks = Tile::from_fn(self.dtype, self.count, |_| u64::MAX).data;
-        Tile { taint: (self.count > 0).then_some(Taint { masks, origin }), ..self }
+        Tile { taint: (self.count > 0).then_some(Taint { masks, origin: Some(origin) }), ..self }
     }
 
     /// A copy of the masks, as a tile of the same type.

@@ -144,21 +144,9 @@ impl Binary {
 
     pub fn apply(self, a: Tile, b: Tile) -> Tile {
         let (dtype, mut a, b) = (a.dtype, a.widen(), b.widen());
-        a.taint = self.taint(&a, &b);
-        macro_rules! float {
-            ($function:expr) => {
-                combine(&mut a, &b, |a: f32, b: f32| canonical($function(a, b)))
-            };
-        }
+        let taint = self.taint(&a, &b);
         match (self, a.dtype) {
-            (Binary::Add, DType::F32) => float!(|a, b| a + b),
-            (Binary::Sub, DType::F32) => float!(|a, b| a - b),
-            (Binary::Mul, DType::F32) => float!(|a, b| a * b),
-            (Binary::Div, DType::F32) => float!(|a, b| a / b),
-            (Binary::Max, DType::F32) => float!(maximum),
-            (Binary::Min, DType::F32) => float!(minimum),
-            (Binary::Rem, DType::F32) => float!(libm::fmodf),
-            (Binary::Pow, DType::F32) => float!(libm::powf),
+            (_, DType::F32) => a = self.on_floats(a.data.typed(), b.data.typed()),
             (Binary::Add, DType::I32) => combine(&mut a, &b, i32::wrapping_add),
             (Binary::Sub, DType::I32) => combine(&mut a, &b, i32::wrapping_sub),
             (Binary::Mul, DType::I32) => combine(&mut a, &b, i32::wrapping_mul),
@@ -166,10 +154,33 @@ impl Binary {
             (Binary::Min, DType::I32) => combine(&mut a, &b, i32::min),
             _ => {
                 let value = |lane| self.on_integers(a.integer(lane), b.integer(lane), dtype.bits()) as u64;
-                a.data = Tile::from_fn(a.dtype, a.count, value).data;
+                a = Tile::from_fn(a.dtype, a.count, value);
             }
         }
-        a.narrow(dtype)
+        Tile { taint, ..a }.narrow(dtype)
+    }
+
+    /// Gives NaN for a function that does not [take floats](Binary::takes_floats).
+    pub fn on_floats(self, a: &[f32], b: &[f32]) -> Tile {
+        let mut result = Tile::new(DType::F32, a.len());
+        let lanes = result.data.typed_mut::<f32>().iter_mut().zip(a.iter().zip(b));
+        macro_rules! each {
+            ($function:expr) => {
+                simd!(lanes.for_each(|(lane, (&a, &b))| *lane = canonical($function(a, b))))
+            };
+        }
+        match self {
+            Binary::Add => each!(|a, b| a + b),
+            Binary::Sub => each!(|a, b| a - b),
+            Binary::Mul => each!(|a, b| a * b),
+            Binary::Div => each!(|a, b| a / b),
+            Binary::Max => each!(maximum),
+            Binary::Min => each!(minimum),
+            Binary::Rem => each!(libm::fmodf),
+            Binary::Pow => each!(libm::powf),
+            Binary::ShiftLeft | Binary::ShiftRight | Binary::MulHigh => lanes.for_each(|(lane, _)| *lane = f32::NAN),
+        }
+        result
     }
 
     #[inline]

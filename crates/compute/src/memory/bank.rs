@@ -47,7 +47,7 @@ impl Bank {
 
     /// Makes the bytes of a view unwritten.
     pub fn forget(&mut self, layout: &Layout, units: usize) {
-        if fills_blocks(layout) {
+        if is_whole_blocks(&layout.extent) && layout.is_solid() {
             let blocks = self.cover(&layout.extent);
             self.untaint(blocks.clone());
             self.blank.insert(blocks);
@@ -58,19 +58,26 @@ impl Bank {
         }
     }
 
-    /// See [`super::Memories::in_place`].
+    /// Bytes to be changed where they are, if all are written. With `overwrites`, the caller promises to write them
+    /// all, so whole blocks need not be written yet.
     #[inline]
-    pub fn in_place(&mut self, layout: &Layout, overwrites: bool) -> Option<&mut [u8]> {
-        if !fills_blocks(layout) {
-            return None;
+    pub fn in_place(&mut self, bytes: Range<usize>, overwrites: bool) -> Option<&mut [u8]> {
+        let blocks = self.cover(&bytes);
+        if overwrites && is_whole_blocks(&bytes) {
+            self.claim(blocks);
+        } else {
+            self.settle(blocks.clone());
+            if self.is_tainted(blocks) {
+                return None;
+            }
         }
-        let blocks = self.cover(&layout.extent);
-        if overwrites {
-            self.blank.remove(blocks.clone());
-            self.untaint(blocks.clone());
-        }
-        self.settle(blocks.clone());
-        (!self.tainted.meets(blocks)).then(|| &mut self.data[layout.extent.clone()])
+        Some(&mut self.data[bytes])
+    }
+
+    /// Bytes that [`Bank::in_place`] has given.
+    #[inline]
+    pub fn lend(&self, bytes: Range<usize>) -> &[u8] {
+        &self.data[bytes]
     }
 
     /// Copies a view's elements to `dense`, and says which of them are unwritten.
@@ -79,7 +86,7 @@ impl Bank {
         let blocks = self.cover(&layout.extent);
         self.settle(blocks.clone());
         layout.gather(&self.data, dense);
-        if self.tainted.meets(blocks.clone()) { self.read_taint(layout, blocks, dense.len()) } else { None }
+        if self.is_tainted(blocks.clone()) { self.read_taint(layout, blocks, dense.len()) } else { None }
     }
 
     #[cold]
@@ -94,14 +101,16 @@ impl Bank {
     #[inline]
     pub fn write(&mut self, layout: &Layout, dense: &[u8], taint: Option<(&[u8], Option<Origin>)>) {
         let blocks = self.cover(&layout.extent);
-        let whole = layout.extent.start.div_ceil(BLOCK)..layout.extent.end / BLOCK;
-        if layout.is_solid() {
-            self.blank.remove(whole.clone());
-            self.untaint(whole);
+        let (whole, is_solid) = (layout.extent.start.div_ceil(BLOCK)..layout.extent.end / BLOCK, layout.is_solid());
+        let is_claimed = is_solid && whole == blocks;
+        if is_solid {
+            self.claim(whole);
         }
-        self.settle(blocks.clone());
+        if !is_claimed {
+            self.settle(blocks.clone());
+        }
         layout.scatter(dense, &mut self.data);
-        if taint.is_some() || self.tainted.meets(blocks.clone()) {
+        if taint.is_some() || !is_claimed && self.is_tainted(blocks.clone()) {
             self.write_taint(layout, blocks, dense.len(), taint);
         }
     }
@@ -156,9 +165,12 @@ impl Bank {
     /// Gives the blank blocks among `blocks` their garbage.
     #[inline]
     fn settle(&mut self, blocks: Range<usize>) {
-        if !self.blank.meets(blocks.clone()) {
-            return;
+        if self.blank.meets(blocks.clone()) {
+            self.spoil_blanks(blocks);
         }
+    }
+
+    fn spoil_blanks(&mut self, blocks: Range<usize>) {
         if self.tracks {
             self.make_masks();
         }
@@ -173,9 +185,21 @@ impl Bank {
         self.blank.remove(blocks);
     }
 
+    /// Makes blocks written, as they are about to be.
+    #[inline]
+    fn claim(&mut self, blocks: Range<usize>) {
+        self.blank.remove(blocks.clone());
+        self.untaint(blocks);
+    }
+
+    #[inline]
+    fn is_tainted(&self, blocks: Range<usize>) -> bool {
+        !self.masks.is_empty() && self.tainted.meets(blocks)
+    }
+
     #[inline]
     fn untaint(&mut self, blocks: Range<usize>) {
-        if !self.masks.is_empty() {
+        if self.is_tainted(blocks.clone()) {
             for block in self.tainted.within(blocks.clone()) {
                 self.masks[block * BLOCK..][..BLOCK].fill(0);
             }
@@ -185,8 +209,8 @@ impl Bank {
 }
 
 #[inline]
-fn fills_blocks(layout: &Layout) -> bool {
-    layout.extent.start.is_multiple_of(BLOCK) && layout.extent.end.is_multiple_of(BLOCK) && layout.is_solid()
+fn is_whole_blocks(bytes: &Range<usize>) -> bool {
+    bytes.start.is_multiple_of(BLOCK) && bytes.end.is_multiple_of(BLOCK)
 }
 
 #[derive(Default)]

@@ -17,10 +17,30 @@ pub(crate) struct Layout {
     pub extent: Range<usize>,
 }
 
+/// The bytes of a view whose elements lie side by side in row-major order, if they are within `limit`.
+#[inline]
+pub(super) fn one_run(view: &View, limit: u64) -> Option<Range<usize>> {
+    let mut count = 1i64;
+    for (&size, &stride) in view.shape().iter().zip(view.steps()).rev() {
+        if size <= 0 || (stride != count && size != 1) {
+            return None;
+        }
+        count = count.checked_mul(size)?;
+    }
+    let width = i64::from(view.dtype.bits() / 8);
+    let start = view.offset.checked_mul(width)?.checked_add(view.base)?;
+    let end = count.checked_mul(width)?.checked_add(start)?;
+    (0 <= start && start < end && end as u64 <= limit).then_some(start as usize..end as usize)
+}
+
 impl Layout {
     /// Gives `None` for a view with no elements, or one that reaches below address 0 or past `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn new(view: &View, limit: u64) -> Option<Layout> {
+        one_run(view, limit).map(Layout::of_bytes).or_else(|| Layout::strided(view, limit))
+    }
+
+    fn strided(view: &View, limit: u64) -> Option<Layout> {
         let extent = view.extent().filter(|extent| extent.start >= 0 && extent.end as u64 <= limit)?;
         let bits = view.dtype.bits() as usize;
         let (unit_bits, width) = (bits.min(8), bits.div_ceil(8));
@@ -84,19 +104,31 @@ impl Layout {
         }
     }
 
+    #[inline]
     pub fn gather(&self, memory: &[u8], dense: &mut [u8]) {
         match self.unit_bits {
-            8 if self.rank > 0 && self.dims[0].1 == 0 && matches!(self.run, 2 | 4) => self.repeat_runs(memory, dense),
+            8 if self.rank == 0 => dense.copy_from_slice(&memory[self.extent.clone()]),
+            8 if self.dims[0].1 == 0 && matches!(self.run, 2 | 4) => self.repeat_runs(memory, dense),
             8 => self.copy_runs::<true>(memory, dense),
-            bits => self.for_each_run(|address, at, len| unpack(memory, bits, address, &mut dense[at..at + len])),
+            _ => self.unpack_runs(memory, dense),
         }
     }
 
+    #[inline]
     pub fn scatter(&self, dense: &[u8], memory: &mut [u8]) {
         match self.unit_bits {
+            8 if self.rank == 0 => memory[self.extent.clone()].copy_from_slice(dense),
             8 => self.copy_runs::<false>(dense, memory),
-            bits => self.for_each_run(|address, at, len| pack(&dense[at..at + len], bits, address, memory)),
+            _ => self.pack_runs(dense, memory),
         }
+    }
+
+    fn unpack_runs(&self, memory: &[u8], dense: &mut [u8]) {
+        self.for_each_run(|address, at, len| unpack(memory, self.unit_bits, address, &mut dense[at..at + len]));
+    }
+
+    fn pack_runs(&self, dense: &[u8], memory: &mut [u8]) {
+        self.for_each_run(|address, at, len| pack(&dense[at..at + len], self.unit_bits, address, memory));
     }
 
     /// Gathers a broadcast along the last dimension, by filling each row.
@@ -113,6 +145,7 @@ impl Layout {
     }
 
     /// Short runs get a loop of their own, in which the copy is a move or two and not a call.
+    #[inline(never)]
     fn copy_runs<const GATHER: bool>(&self, from: &[u8], to: &mut [u8]) {
         macro_rules! copy {
             ($len:expr) => {

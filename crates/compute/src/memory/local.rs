@@ -40,17 +40,29 @@ impl Local {
         (0..self.cores.len()).filter(|&core| self.cores[core].kind == kind).nth(nth)
     }
 
-    /// A core that lacks the view's memory reaches that of the block's first core that has it.
     #[inline]
     pub(super) fn bank(&mut self, core: usize, view: &View) -> &mut Bank {
-        let owner = if view.space == Space::Ub { CoreKind::Vector } else { CoreKind::Cube };
-        let core = if self.cores[core].kind == owner { core } else { self.find(owner, 0).unwrap_or(core) };
-        let index =
-            if view.buffer == BufferId::PHYSICAL { view.space.index() } else { Space::COUNT + view.buffer.index() };
+        let (core, index) = self.place(core, view);
         let banks = &mut self.cores[core].banks;
         if index >= banks.len() {
             banks.resize_with(index + 1, || Bank::unwritten(self.tracks));
         }
         &mut banks[index]
+    }
+
+    /// A bank that [`Local::bank`] has given.
+    #[inline]
+    pub(super) fn known_bank(&self, core: usize, view: &View) -> &Bank {
+        let (core, index) = self.place(core, view);
+        &self.cores[core].banks[index]
+    }
+
+    /// A core that lacks the view's memory reaches that of the block's first core that has it.
+    #[inline]
+    fn place(&self, core: usize, view: &View) -> (usize, usize) {
+        let owner = if view.space == Space::Ub { CoreKind::Vector } else { CoreKind::Cube };
+        let core = if self.cores[core].kind == owner { core } else { self.find(owner, 0).unwrap_or(core) };
+        let is_physical = view.buffer == BufferId::PHYSICAL;
+        (core, if is_physical { view.space.index() } else { Space::COUNT + view.buffer.index() })
     }
 }

@@ -1,6 +1,7 @@
 //! Global and on-chip memory, and the one way in and out of them.
 
 mod bank;
+mod direct;
 mod global;
 mod layout;
 mod local;
@@ -8,6 +9,7 @@ mod random;
 
 use pipeloom_base::{DType, Error, Result, Space, View};
 
+pub(crate) use self::direct::Loan;
 use self::global::Tensor;
 pub use self::global::{Contents, Global};
 use self::layout::Layout;
@@ -72,14 +74,6 @@ impl<'a> Memories<'a> {
         }
         let taint = tile.taint.as_ref().map(|taint| (&taint.masks[..], taint.origin));
         if tile.count == 0 { Ok(false) } else { self.write_dense(view, &tile.data, taint) }
-    }
-
-    /// The bytes of an on-chip view, to be changed where they are and to count as written. `None` if the view has
-    /// gaps or is not in whole blocks, or if it has unwritten bits and the caller does not overwrite them all.
-    #[inline]
-    pub(crate) fn in_place(&mut self, view: &View, overwrites: bool) -> Option<&mut [u8]> {
-        let layout = Layout::new(view, MAX_ON_CHIP).filter(|_| view.space != Space::Gm)?;
-        self.local.bank(self.core, view).in_place(&layout, overwrites)
     }
 
     /// Leaves garbage in an on-chip view.
@@ -162,17 +156,17 @@ pub(crate) fn lane_count(view: &View) -> Result<usize> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn on_chip_layout(view: &View) -> Result<Layout> {
-    Layout::new(view, MAX_ON_CHIP).ok_or_else(|| {
-        Error::unsupported(format!(
-            "an access to {} lies outside the {MAX_ON_CHIP} bytes that are modelled",
-            view.space
-        ))
-    })
+    Layout::new(view, MAX_ON_CHIP).ok_or_else(|| beyond_the_model(view.space))
 }
 
-#[inline]
+#[cold]
+fn beyond_the_model(space: Space) -> Error {
+    Error::unsupported(format!("an access to {space} lies outside the {MAX_ON_CHIP} bytes that are modelled"))
+}
+
+#[inline(always)]
 fn global_layout(view: &View, tensor: &Tensor) -> Result<Layout> {
     Layout::new(view, tensor.first.size().min(1 << 59)).ok_or_else(out_of_bounds)
 }

@@ -8,7 +8,7 @@ use pipeloom_ir::OpKind;
 use super::views::Reshape;
 use super::{Semantics, Site, Step};
 use crate::math::{Binary, Bitwise, Comparison, Rounding, Unary, select, unsigned};
-use crate::memory::lane_count;
+use crate::memory::{Loan, lane_count};
 use crate::tile::Tile;
 
 pub(crate) struct Elementwise {
@@ -176,6 +176,38 @@ impl Elementwise {
         }
         step.read(&view)
     }
+
+    /// Most of a kernel's arithmetic is this, so it reads its inputs where they are if it can.
+    fn on_floats(&self, step: &mut Step<'_>, function: Binary, target: &View) -> Result<Tile> {
+        let mut floats = |position| {
+            let plain =
+                step.operands.view(position).filter(|view| self.order.is_empty() && view.shape() == target.shape());
+            match plain.and_then(|view| step.memories.borrow(view)) {
+                Some(loan) => Ok(Floats::Lent(loan)),
+                None => self.input(step, position, target).map(Floats::Copied),
+            }
+        };
+        let (a, b) = (floats(0)?, floats(1)?);
+        match a.written(step).zip(b.written(step)) {
+            Some((a, b)) => Ok(function.on_floats(a, b)),
+            None => Ok(function.apply(self.input(step, 0, target)?, self.input(step, 1, target)?)),
+        }
+    }
+}
+
+enum Floats<'a> {
+    Lent(Loan<'a>),
+    Copied(Tile),
+}
+
+impl Floats<'_> {
+    /// The values, unless some are unwritten.
+    fn written<'s>(&'s self, step: &'s Step<'_>) -> Option<&'s [f32]> {
+        match self {
+            Floats::Lent(loan) => Some(bytemuck::cast_slice(step.memories.lent(loan))),
+            Floats::Copied(tile) => tile.taint.is_none().then(|| tile.data.typed()),
+        }
+    }
 }
 
 impl Semantics for Elementwise {
@@ -190,6 +222,7 @@ impl Semantics for Elementwise {
                 input(0)?.round_to_integer(rounding)
             }
             Function::Cast(rounding) => input(0)?.convert(self.output_type, rounding),
+            Function::Binary(function) if self.output_type == DType::F32 => self.on_floats(step, function, target)?,
             Function::Binary(function) => function.apply(input(0)?, input(1)?),
             Function::Bitwise(function) => function.apply(input(0)?, input(1)?),
             Function::Compare(function) => function.apply(input(0)?, input(1)?).convert(target.dtype, Rounding::Wrap),

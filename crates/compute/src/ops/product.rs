@@ -28,8 +28,7 @@ pub(super) fn execute(mmad: &Mmad<'_>, initialises: bool, step: &mut Step<'_>) -
     let (m, n) = (mmad.m as usize, mmad.n as usize);
     let inputs = Inputs::read(mmad, initialises, step)?;
     let strips = mmad.c.strips(0..m as i64, 0..n as i64);
-    let is_packed = strips.sizes[2] == STRIP as i64 && strips.steps() == [(m * STRIP) as i64, STRIP as i64, 1];
-    if is_packed
+    if mmad.c.width == STRIP as i64
         && m.is_multiple_of(STRIP)
         && inputs.tiles().all(|tile| tile.taint.is_none())
         && let Some(bytes) = step.memories.in_place(&strips, initialises)

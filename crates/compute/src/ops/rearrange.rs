@@ -50,7 +50,7 @@ impl Semantics for Arange {
         }
         let unwritten = self.strides.clone().chain(self.offset).any(|position| step.is_unwritten(position));
         let tile = tile.narrow(target.dtype);
-        step.write(target, &if unwritten { tile.into_unwritten(Some(step.op)) } else { tile })
+        step.write(target, &if unwritten { tile.into_unwritten(step.op) } else { tile })
     }
 }
 

@@ -43,7 +43,7 @@ impl<'a> Step<'a> {
     /// `count` copies of a scalar operand.
     pub fn splat(&self, position: usize, dtype: DType, count: usize) -> Tile {
         let tile = Tile::splat(dtype, count, operand_to_bits(dtype, self.int(position)));
-        if self.is_unwritten(position) { tile.into_unwritten(Some(self.op)) } else { tile }
+        if self.is_unwritten(position) { tile.into_unwritten(self.op) } else { tile }
     }
 
     pub fn is_unwritten(&self, position: usize) -> bool {

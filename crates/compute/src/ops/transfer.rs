@@ -3,11 +3,9 @@
 use pipeloom_base::{AccessKind, Operands, Result, Space, View};
 use pipeloom_ir::OpKind;
 
-use super::atomic::Atomic;
+use super::atomic::{Atomic, ctrl_is_atomic};
 use super::views::{Reshape, round_up};
 use super::{Footprint, Semantics, Site, Step};
-use crate::memory::lane_count;
-use crate::tile::Tile;
 
 /// The unit in which MTE2 writes UB, in bytes.
 const BLOCK: i64 = 32;
@@ -59,7 +57,6 @@ impl Semantics for Transfer {
 
     fn execute(&self, step: &mut Step<'_>) -> Result<()> {
         let (source, target) = (step.view(0)?, step.view(1)?);
-        let tile = step.read(source)?;
         if let Some(prefill) = &self.prefill {
             prefill.execute(step, target)?;
         }
@@ -67,6 +64,10 @@ impl Semantics for Transfer {
         if let Some(padding) = &self.padding {
             padding.execute(step, source, &target)?;
         }
+        if self.atomic.is_none() && !ctrl_is_atomic(step.ctrl) && step.memories.copy_directly(source, &target)? {
+            return Ok(());
+        }
+        let tile = step.read(source)?;
         step.store(&target, tile, self.atomic)
     }
 
@@ -83,7 +84,7 @@ struct Padding {
 }
 
 enum Filler {
-    /// The library writes zeros. The IR promises nothing, so they count as unwritten.
+    /// The library writes zeros. The IR promises nothing, so bytes that were unwritten stay so.
     Unspecified,
     FirstOfRow,
     Operand(usize),
@@ -130,7 +131,9 @@ impl Padding {
                 Filler::Operand(position) => step.fill(&margin, position)?,
                 Filler::FirstOfRow => step.copy(&source.sliced(last, 0, size, 0), &margin)?,
                 Filler::Unspecified => {
-                    step.write(&margin, &Tile::splat(margin.dtype, lane_count(&margin)?, 0).into_unwritten(None))?;
+                    let mut zeros = step.memories.read(&margin)?;
+                    zeros.data.fill(0);
+                    step.write(&margin, &zeros)?;
                 }
             }
         }
