@@ -12,9 +12,8 @@ const WINDOW: usize = 768;
 
 #[derive(Clone, Debug)]
 pub struct Queues {
-    pub count: usize,
-    /// The class whose tasks run on the unit that issues.
-    pub issuer: usize,
+    /// For each class, the class whose tasks run on the unit that issues to it. Each such unit has its own stream.
+    pub issuers: Vec<usize>,
     /// The cycles that issuing a task to a queue takes.
     pub issue_cycles: u32,
     /// The size of each pool of storage.
@@ -48,7 +47,7 @@ pub struct Policy {
 ///
 /// An edge of latency 0 orders two tasks and no more.
 pub fn issue_order(graph: &Graph, queues: &Queues, held: &[Held], policy: &Policy) -> Vec<u32> {
-    let (order, ends) = Issue::new(graph, queues, held, policy, vec![0; queues.count]).run();
+    let (order, ends) = Issue::new(graph, queues, held, policy, vec![0; queues.issuers.len()]).run();
     if !policy.repeats {
         return order;
     }
@@ -88,7 +87,7 @@ impl<'a> Issue<'a> {
             stalls: marks(&policy.stalls),
             drained: free.clone(),
             free,
-            round: vec![1; queues.count],
+            round: vec![1; queues.issuers.len()],
             release: vec![0; graph.len()],
             follows_round: vec![0; graph.len()],
         }
@@ -129,7 +128,7 @@ impl<'a> Issue<'a> {
 
     fn earliest(&self, task: usize) -> u64 {
         let queue = if self.needs_drain(task) { &self.drained } else { &self.free };
-        queue[self.class(task)].max(self.release[task]).max(self.free[self.queues.issuer])
+        queue[self.class(task)].max(self.release[task]).max(self.free[self.queues.issuers[self.class(task)]])
     }
 
     /// The position in `ready` of the task to issue. The oldest unissued task is always ready, and always fits.
@@ -158,8 +157,8 @@ impl<'a> Issue<'a> {
         let timing = self.graph.tasks()[task];
         self.free[class] = start + u64::from(timing.occupancy);
         self.drained[class] = self.drained[class].max(start + u64::from(timing.latency.max(timing.occupancy)));
-        if class != self.queues.issuer {
-            let issuer = &mut self.free[self.queues.issuer];
+        if class != self.queues.issuers[class] {
+            let issuer = &mut self.free[self.queues.issuers[class]];
             *issuer = if self.stalls[task] { start } else { *issuer } + u64::from(self.queues.issue_cycles);
         }
         for edge in self.graph.successors(task).iter().filter(|edge| edge.latency > 0) {
@@ -298,7 +297,7 @@ mod tests {
     }
 
     fn order(graph: &Graph, capacity: u64, held: &[Held]) -> Vec<u32> {
-        let queues = Queues { count: 2, issuer: ISSUER as usize, issue_cycles: 1, capacity: vec![capacity] };
+        let queues = Queues { issuers: vec![ISSUER as usize; 2], issue_cycles: 1, capacity: vec![capacity] };
         issue_order(graph, &queues, held, &Policy { priority: graph.heights(), ..Policy::default() })
     }
 

@@ -1,0 +1,194 @@
+//! Chooses between the input, the input with new flags, and the fastest plan. What it returns has been checked.
+
+use pipeloom_base::{ErrorKind, Finding, FindingKind, Result, Space};
+use pipeloom_clock::Estimate;
+use pipeloom_ir::{Module, OpKind, SyncOp};
+use pipeloom_sim::Kernel;
+use pipeloom_sync::Aliasing;
+
+use crate::judge::{Judge, Verdict};
+use crate::plan::{Base, Form};
+use crate::search::{Found, search};
+use crate::target::Target;
+use crate::{Mode, Outcome, Request, Scheduled, Step, lift, place};
+
+/// A launch that takes longer than this is checked for order only, as its values would take seconds to compute.
+const MOST_CYCLES_WITH_VALUES: f64 = 250_000.0;
+
+struct Candidate {
+    module: Module,
+    steps: Vec<Step>,
+    estimate: Option<Estimate>,
+    verdict: Verdict,
+}
+
+impl Candidate {
+    fn cycles(&self) -> Option<u64> {
+        self.estimate.map(|estimate| estimate.cycles.round() as u64)
+    }
+}
+
+pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
+    let judge = Judge { request };
+    let kernel = judge.kernel(input)?;
+    let mut functions: Vec<_> = kernel.functions().collect();
+    functions.dedup_by_key(|function| function.1);
+    let target = Target { machine: request.machine, functions, aliasing: aliasing(&kernel, request) };
+    let estimate = judge.time(input)?;
+    let with_values = match estimate {
+        Some(estimate) => estimate.cycles <= MOST_CYCLES_WITH_VALUES,
+        None => true,
+    };
+    let driver = Driver { judge, target, with_values };
+    let faults = driver.judge.check(input, false)?;
+    let has_sync = driver.has_sync(input, faults.is_clean());
+    let (source, plain) = driver.synchronise(input)?;
+    let best = driver.improve(&source, plain)?;
+
+    let cycles_before = estimate.filter(|_| has_sync).map(|estimate| estimate.cycles.round() as u64);
+    let is_no_faster = best.cycles().is_none_or(|cycles| Some(cycles) >= cycles_before) || !best.verdict.is_clean();
+    // Flags that are sound on this launch may not be on others, so `--keep-sync` keeps what it added.
+    let has_additions = request.mode == Mode::KeepSync && driver.sync_count(&best.module) != driver.sync_count(input);
+    let (best, outcome) = match (has_sync, faults.is_clean()) {
+        (false, _) => (best, Outcome::Synchronised),
+        (true, true) if has_additions => (best, Outcome::Repaired),
+        (true, true) if is_no_faster => (driver.assess(input.clone(), Vec::new())?, Outcome::Unchanged),
+        (true, true) => (best, Outcome::Faster),
+        (true, false) => (best, Outcome::Repaired),
+    };
+    let is_gone = |fault: &&Finding| has_sync && best.verdict.errors().all(|error| error.kind != fault.kind);
+    Ok(Scheduled {
+        outcome,
+        cycles_before,
+        cycles_after: best.cycles().unwrap_or(0),
+        lower_bound: best.estimate.map_or(0, |estimate| estimate.lower_bound.round() as u64),
+        memory: driver.memory(&best.module),
+        repaired: faults.errors().filter(is_gone).cloned().collect(),
+        findings: best.verdict.findings,
+        steps: best.steps,
+        module: best.module,
+    })
+}
+
+fn aliasing(kernel: &Kernel, request: &Request) -> Aliasing {
+    let position = |arg: usize| kernel.params().get(arg).map(|param| param.position);
+    let mut aliasing = Aliasing::default();
+    aliasing.pairs.extend(request.launch.aliases.iter().filter_map(|&(a, b)| position(a).zip(position(b))));
+    aliasing
+}
+
+struct Driver<'a> {
+    judge: Judge<'a>,
+    target: Target<'a>,
+    with_values: bool,
+}
+
+impl Driver<'_> {
+    fn assess(&self, module: Module, mut steps: Vec<Step>) -> Result<Candidate> {
+        let (estimate, verdict) = (self.judge.time(&module)?, self.judge.check(&module, self.with_values)?);
+        if let Some((last, estimate)) = steps.last_mut().zip(estimate) {
+            last.cycles = estimate.cycles.round() as u64;
+        }
+        Ok(Candidate { module, steps, estimate, verdict })
+    }
+
+    fn sync_ops(&self, module: &Module) -> Vec<SyncOp> {
+        let ops = module.walk(module.root()).filter_map(|op| SyncOp::decode(module, op));
+        ops.filter(SyncOp::is_local).collect()
+    }
+
+    fn sync_count(&self, module: &Module) -> usize {
+        self.sync_ops(module).len()
+    }
+
+    /// Barriers alone count only if they are enough: a kernel has those of its cross-core flags from the start.
+    fn has_sync(&self, module: &Module, is_clean: bool) -> bool {
+        let ops = self.target.functions.iter().flat_map(|&(_, func)| module.walk(func));
+        let mut local = ops.filter_map(|op| SyncOp::decode(module, op)).filter(SyncOp::is_local);
+        let calls = || module.walk(module.root()).any(|op| module.kind(op) == OpKind::Call);
+        local.any(|sync| is_clean || !matches!(sync, SyncOp::Barrier(_)) || calls())
+    }
+
+    /// The input with flags and nothing else, and the kernel to improve: the input, with sound cross-core flags.
+    fn synchronise(&self, input: &Module) -> Result<(Module, Candidate)> {
+        let keeps = self.judge.request.mode == Mode::KeepSync;
+        let candidate = |source: &Module, what: &str| {
+            let mut module = source.clone();
+            self.target.synchronise(&mut module, keeps)?;
+            self.assess(module, vec![Step { what: what.to_owned(), span: None, cycles: 0 }])
+        };
+        let plain = candidate(input, if keeps { "add the missing flags" } else { "place flags, in the given order" })?;
+        let is_of_sync = |finding: &Finding| {
+            use FindingKind::*;
+            matches!(finding.kind, Race | Deadlock | FlagLeak | FlagOverflow | InvalidSync)
+        };
+        let mut source = input.clone();
+        if let &[(_, cube), (_, vector)] = &self.target.functions[..]
+            && plain.verdict.errors().any(is_of_sync)
+            && pipeloom_sync::repair_cross_core(&mut source, cube, vector, self.target.machine, &self.target.aliasing)?
+        {
+            let repaired = candidate(&source, "place flags, within and between the cores")?;
+            if !repaired.verdict.errors().any(is_of_sync) {
+                return Ok((source, repaired));
+            }
+        }
+        Ok((input.clone(), plain))
+    }
+
+    /// The fastest plan if it is clean, gives the same bits as `plain` and beats it. Otherwise `plain`.
+    fn improve(&self, source: &Module, plain: Candidate) -> Result<Candidate> {
+        if self.judge.request.mode != Mode::Full || !self.target.can_reorder(source) || plain.estimate.is_none() {
+            return Ok(plain);
+        }
+        let mut found = Vec::from_iter(
+            [self.search(source, Form::Joint)?, self.search(source, Form::Logical)?].into_iter().flatten(),
+        );
+        if found.is_empty() {
+            found.extend(self.search(source, Form::Planned)?);
+        }
+        found.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        for Found { module, steps, .. } in found {
+            let best = self.assess(module, plain.steps.iter().cloned().chain(steps).collect())?;
+            let is_better = || best.verdict.results == plain.verdict.results && best.cycles() < plain.cycles();
+            if best.verdict.is_clean() && (!plain.verdict.is_clean() || is_better()) {
+                return Ok(best);
+            }
+            if std::env::var("OPT_TRACE").is_ok() {
+                eprintln!(
+                    "  REJECTED same={} {:?}",
+                    best.verdict.results == plain.verdict.results,
+                    best.verdict.findings.first()
+                );
+            }
+            if let Ok(path) = std::env::var("OPT_DUMP") {
+                std::fs::write(path, pipeloom_ir::print(&best.module)).ok();
+                break;
+            }
+        }
+        Ok(plain)
+    }
+
+    /// `None` if the kernel has no such form, or does not fit in it.
+    fn search(&self, source: &Module, form: Form) -> Result<Option<Found>> {
+        match Base::new(source, &self.target, form)
+            .and_then(|base| base.map(|base| search(&base, &self.judge)).transpose())
+        {
+            Err(error) if error.kind != ErrorKind::Interrupted => {
+                if std::env::var("OPT_TRACE").is_ok() {
+                    eprintln!("  base {error}");
+                }
+                Ok(None)
+            }
+            found => found,
+        }
+    }
+
+    fn memory(&self, module: &Module) -> Vec<(Space, u64)> {
+        let pinned: Vec<_> =
+            self.target.functions.iter().flat_map(|&(_, func)| lift::pinned_bytes(module, func)).collect();
+        let machine = self.target.machine;
+        let used =
+            Space::ALL.map(|space| (space, machine.capacity(space) - place::free_bytes(machine, space, &pinned)));
+        used.into_iter().filter(|&(_, bytes)| bytes > 0).collect()
+    }
+}

@@ -1,0 +1,30 @@
+//! Transformations of `scf.for`. Each keeps the order in which dependent ops run, for every trip count.
+
+mod prefetch;
+mod unroll;
+
+pub use prefetch::prefetch;
+pub use unroll::{constant_trips, flatten_short_loops, unroll, write_out};
+
+use pipeloom_ir::{Class, Module, OpId, OpKind};
+
+/// Whether an op is a loop whose trips may be numbered differently.
+pub fn is_flexible(module: &Module, op: OpId) -> bool {
+    // A buffer with several addresses picks one by the number of the trip.
+    let rotates = |inner| match module.kind(inner) {
+        OpKind::PointerCast => module.group(inner, "addrs").len() > 1,
+        OpKind::AllocWorkspace => module.group(inner, "offset").len() > 1,
+        _ => false,
+    };
+    module.kind(op) == OpKind::For && !module.has_attr(op, "unsignedCmp") && !module.walk(op).any(rotates)
+}
+
+/// How many ops inside `scope` hand work to a pipe. Each is a library call, and so a measure of the size of the code.
+pub fn code_size(module: &Module, scope: OpId) -> usize {
+    module.walk(scope).filter(|&op| matches!(module.kind(op).class(), Class::Tensor | Class::ScalarAccess)).count()
+}
+
+/// Whether anything inside `scope` runs on another pipe than S.
+pub fn has_pipe_work(module: &Module, scope: OpId) -> bool {
+    module.walk(scope).any(|op| module.kind(op).class() == Class::Tensor)
+}

@@ -1,0 +1,131 @@
+//! Finds the loops that the two halves run in step.
+
+use pipeloom_ir::{AttrId, Class, Mixed, Module, OpId, OpKind, SyncOp, TypeId, ValueId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Both, Counts, Signal, batch, constant_id};
+
+pub struct Twins {
+    pub loops: Both<OpId>,
+    /// At the start of each trip, if neither half is ahead.
+    pub counts: Counts,
+    /// The size of a full batch, if the signals are in inner loops that each handle one batch.
+    pub batch: Option<u32>,
+}
+
+fn has_signals(module: &Module, op: OpId) -> bool {
+    module.walk(op).any(|inner| Signal::decode(module, inner).is_some())
+}
+
+/// The ops of a body that have signals inside them.
+pub(super) fn signalling_regions(module: &Module, owner: OpId) -> Vec<OpId> {
+    module.ops(module.body(owner)).filter(|&op| !module.regions(op).is_empty() && has_signals(module, op)).collect()
+}
+
+impl Twins {
+    pub fn find(module: &Module, functions: Both<OpId>) -> Option<Twins> {
+        let is_other_sync = |op| {
+            let sync =
+                SyncOp::decode(module, op).filter(|sync| !sync.is_local() && !matches!(sync, SyncOp::SetBase(_)));
+            sync.is_some() && Signal::decode(module, op).is_none()
+        };
+        (!functions.iter().any(|&func| module.walk(func).any(is_other_sync))).then_some(())?;
+        let numbers = Numbers::new(module, functions);
+        let (mut owners, mut counts) = (functions, Counts::default());
+        loop {
+            let [cube, vector] = owners.map(|owner| signalling_regions(module, owner));
+            let (&[cube], &[vector]) = (&cube[..], &vector[..]) else { return None };
+            let loops = [cube, vector];
+            (numbers.trips(module, cube)? == numbers.trips(module, vector)?).then_some(())?;
+            count_before(module, loops, &mut counts)?;
+            numbers.is_balanced(module, loops).then_some(())?;
+            let inner = loops.map(|op| signalling_regions(module, op)).concat();
+            let batch = batch::size(module, loops)
+                .filter(|_| inner.iter().all(|&op| numbers.trips(module, op) == numbers.trips(module, inner[0])));
+            if inner.is_empty() || batch.is_some() {
+                return counts.iter().flatten().all(|&count| count >= 0).then_some(Twins { loops, counts, batch });
+            }
+            owners = loops;
+        }
+    }
+}
+
+/// Adds the signals that come before `loops` in their blocks.
+fn count_before(module: &Module, loops: Both<OpId>, counts: &mut Counts) -> Option<()> {
+    for (half, first) in loops.into_iter().enumerate() {
+        let earlier = std::iter::successors(module.prev_op(first), |&op| module.prev_op(op));
+        for signal in earlier.filter_map(|op| Signal::decode(module, op)) {
+            counts[signal.receiver(half)][constant_id(module, signal)?] += if signal.is_set { 1 } else { -1 };
+        }
+    }
+    Some(())
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Meaning {
+    Argument(usize),
+    Result(OpKind, AttrId, TypeId, SmallVec<[u32; 4]>),
+    /// Of a loop at this depth, with these bounds.
+    Induction(usize, [u32; 3]),
+}
+
+/// Values of the two halves have the same number if they are equal on corresponding trips.
+struct Numbers(FxHashMap<ValueId, u32>);
+
+impl Numbers {
+    fn new(module: &Module, functions: Both<OpId>) -> Numbers {
+        let (mut numbers, mut meanings) = (Numbers(FxHashMap::default()), FxHashMap::default());
+        let mut add = |numbers: &mut Numbers, value, meaning| {
+            let next = meanings.len() as u32;
+            numbers.0.insert(value, *meanings.entry(meaning).or_insert(next));
+        };
+        for func in functions {
+            let args = module.args(module.body(func)).iter().enumerate();
+            args.for_each(|(position, &arg)| add(&mut numbers, arg, Meaning::Argument(position)));
+            for op in module.walk(func) {
+                if let Some((value, meaning)) = numbers.meaning(module, op) {
+                    add(&mut numbers, value, meaning);
+                }
+            }
+        }
+        numbers
+    }
+
+    fn meaning(&self, module: &Module, op: OpId) -> Option<(ValueId, Meaning)> {
+        use OpKind::*;
+        let number = |value: &ValueId| self.0.get(value).copied();
+        if let Some(it) = module.for_loop(op) {
+            let bounds = [number(&it.lower)?, number(&it.upper)?, number(&it.step)?];
+            return Some((it.induction, Meaning::Induction(module.ancestors(op).count(), bounds)));
+        }
+        let (kind, &[result]) = (module.kind(op), module.results(op)) else { return None };
+        let differs = matches!(kind, GetSubBlockIdx | GetSubBlockNum | IntrGetSubBlockId | IntrGetSubBlockDim);
+        (kind.class() == Class::Scalar && !differs).then_some(())?;
+        let operands = module.operands(op).iter().map(number).collect::<Option<_>>()?;
+        Some((result, Meaning::Result(kind, module.attr_dict(op), module.type_of(result), operands)))
+    }
+
+    /// A number that is the same for loops that make the same trips.
+    fn trips(&self, module: &Module, op: OpId) -> Option<u32> {
+        self.0.get(&module.for_loop(op)?.induction).copied()
+    }
+
+    /// Whether one trip of the twins sets each flag as often as it waits for it.
+    fn is_balanced(&self, module: &Module, loops: Both<OpId>) -> bool {
+        let mut sums: FxHashMap<_, i32> = FxHashMap::default();
+        for (half, twin) in loops.into_iter().enumerate() {
+            for (op, signal) in module.walk(twin).filter_map(|op| Some((op, Signal::decode(module, op)?))) {
+                let id = match (constant_id(module, signal), signal.id) {
+                    (None, Mixed::Value(id)) => self.0.get(&id).map(|&number| Err(number)),
+                    (constant, _) => constant.map(Ok),
+                };
+                let around = module.ancestors(op).take_while(|&outer| outer != twin);
+                let trips: Option<Vec<u32>> = around.map(|outer| self.trips(module, outer)).collect();
+                let Some(key) = id.zip(trips) else { return false };
+                *sums.entry((signal.receiver(half), key)).or_default() += if signal.is_set { 1 } else { -1 };
+            }
+        }
+        sums.values().all(|&sum| sum == 0)
+    }
+}

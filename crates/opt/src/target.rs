@@ -1,0 +1,112 @@
+//! The functions of a kernel, and the steps that every schedule of them ends with.
+
+use std::ops::Range;
+
+use pipeloom_base::{CoreKind, Error, Result, Space};
+use pipeloom_ir::{Class, Module, OpId, OpKind};
+use pipeloom_machine::Ascend;
+use pipeloom_sync::Aliasing;
+
+use crate::lift;
+use crate::place::{self, InPlace, Placement};
+use crate::views::{self, is_logical};
+
+/// The machine, and the kernel's functions.
+#[derive(Clone)]
+pub struct Target<'a> {
+    pub machine: &'a Ascend,
+    pub functions: Vec<(CoreKind, OpId)>,
+    pub aliasing: Aliasing,
+}
+
+impl Target<'_> {
+    /// Gives addresses to the buffers that lack them, and places flags. Every op stays where it is.
+    pub fn synchronise(&self, module: &mut Module, keep_existing: bool) -> Result<()> {
+        for &(_, entry) in &self.functions {
+            let functions = reachable(module, entry);
+            for &func in functions.iter().rev() {
+                if !module.walk(func).any(|op| allocates(module, op)) {
+                    continue;
+                }
+                lift::remove_marks(module, func);
+                if is_structured(module, func) {
+                    lift::settle_joins(module, func)?;
+                    lift::rename(module, func);
+                    module.remove_dead_ops(func);
+                } else {
+                    refuse_passed_buffers(module, func)?;
+                }
+                let pinned: Vec<_> = functions.iter().flat_map(|&func| lift::pinned_bytes(module, func)).collect();
+                self.place(module, func, &pinned, InPlace::Temporaries)?;
+            }
+        }
+        self.place_flags(module, keep_existing, true)
+    }
+
+    pub fn place(
+        &self,
+        module: &mut Module,
+        func: OpId,
+        pinned: &[(Space, Range<u64>)],
+        in_place: InPlace,
+    ) -> Result<()> {
+        let structured = is_structured(module, func);
+        place::place(module, func, &Placement { machine: self.machine, pinned, in_place, structured })
+    }
+
+    /// With `rare_masks`, the branches of masked loads are taken to be rare, and their flags go inside them.
+    pub fn place_flags(&self, module: &mut Module, keep_existing: bool, rare_masks: bool) -> Result<()> {
+        let rare_branches = (!rare_masks).then(Default::default);
+        let options = pipeloom_sync::Options { keep_existing, aliasing: self.aliasing.clone(), rare_branches };
+        self.functions
+            .iter()
+            .try_for_each(|&(_, func)| pipeloom_sync::place(module, func, self.machine, &options).map(drop))
+    }
+
+    /// Whether ops may move and buffers may change: nothing but the function itself uses its core's memory.
+    pub fn can_reorder(&self, module: &Module) -> bool {
+        self.functions.iter().all(|&(core, func)| {
+            let is_foreign = |value: &_| {
+                views::local_space(module, *value)
+                    .is_some_and(|space| (space == Space::Ub) != (core == CoreKind::Vector))
+            };
+            let reaches_out = |op| module.kind(op) == OpKind::Call || module.results(op).iter().any(is_foreign);
+            is_structured(module, func) && !module.walk(func).any(reaches_out)
+        })
+    }
+}
+
+fn allocates(module: &Module, op: OpId) -> bool {
+    module.results(op).first().is_some_and(|&value| is_logical(module, value))
+}
+
+fn is_structured(module: &Module, func: OpId) -> bool {
+    module.walk(func).all(|op| module.regions(op).iter().all(|&region| module.blocks(region).len() <= 1))
+}
+
+/// A function, then those that it calls.
+fn reachable(module: &Module, entry: OpId) -> Vec<OpId> {
+    let mut functions = vec![entry];
+    for next in 0.. {
+        let Some(&func) = functions.get(next) else { break };
+        for callee in module.walk(func).filter_map(|op| module.callee(op)) {
+            if !functions.contains(&callee) {
+                functions.push(callee);
+            }
+        }
+    }
+    functions
+}
+
+/// With `cf` branches, a buffer that is allocated repeatedly could be live twice.
+fn refuse_passed_buffers(module: &Module, func: OpId) -> Result<()> {
+    let is_repeated = |root| is_logical(module, root) && module.def_block(root) != Some(module.body(func));
+    let passes = |&op: &OpId| {
+        module.kind(op).class() == Class::Terminator && views::touches(module, op).iter().any(|it| is_repeated(it.root))
+    };
+    module.walk(func).find(passes).map_or(Ok(()), |op| {
+        Err(Error::unsupported("cannot give an address to a buffer that is passed on in a function with `cf` branches")
+            .label(module.span(op), "passed on here")
+            .help("allocate it in the function's first block"))
+    })
+}
