@@ -1,1 +1,19 @@
-//! Internal to pipeloom: the mini ISA.
+//! The mini ISA: its text and its words, a machine that times and runs it, the passes that schedule it, and its
+//! translation to HIVM.
+//!
+//! This crate is internal to pipeloom and has no stable API.
+
+mod address;
+pub mod bridge;
+pub mod exec;
+pub mod limits;
+mod model;
+mod program;
+pub mod schedule;
+mod syntax;
+mod tree;
+
+pub use address::Address;
+pub use model::Model;
+pub use program::{Instr, Loop, Node, Op, Program, Reg, Sync, Tensor, UNITS};
+pub use syntax::{Line, decode, encode, is_binary, looks_like, parse, parse_unordered, words};

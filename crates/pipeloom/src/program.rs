@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pipeloom_base::{self as base, Source};
 
-use crate::{Error, files, mini};
+use crate::{Error, files};
 
 /// The languages that pipeloom takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +23,6 @@ pub enum Language {
 pub struct Program {
     source: Arc<Source>,
     language: Language,
-    /// The words of an assembled mini program, which has no text.
-    binary: Option<Arc<[u8]>>,
 }
 
 impl Program {
@@ -53,24 +51,20 @@ impl Program {
         &self.source
     }
 
-    pub(crate) fn binary(&self) -> Option<&[u8]> {
-        self.binary.as_deref()
-    }
-
     fn from_bytes(name: String, bytes: Vec<u8>) -> Result<Program, Error> {
         if let Some(error) = foreign_format(&name, &bytes) {
             return Err(error.into());
         }
-        if mini::is_binary(&bytes) {
-            let source = Arc::new(Source::new(name, ""));
-            return Ok(Program { source, language: Language::Mini, binary: Some(bytes.into()) });
+        if pipeloom_mini::is_binary(&bytes) {
+            let text = pipeloom_mini::decode(&bytes).map_err(|error| error.note(format!("in `{name}`")))?;
+            return Ok(Program { source: Arc::new(Source::new(name, text)), language: Language::Mini });
         }
         Ok(Program::from_source(Source::from_bytes(name, bytes)))
     }
 
     fn from_source(source: Source) -> Program {
-        let language = if mini::looks_like(source.text()) { Language::Mini } else { Language::Hivm };
-        Program { source: Arc::new(source), language, binary: None }
+        let language = if pipeloom_mini::looks_like(source.text()) { Language::Mini } else { Language::Hivm };
+        Program { source: Arc::new(source), language }
     }
 }
 

@@ -136,6 +136,8 @@ pub(super) struct Run {
     #[arg(long = "input", value_name = "NAME=FILE", value_parser = named, help_heading = "Mini ISA")]
     pub inputs: Vec<(String, String)>,
     #[command(flatten)]
+    pub mini: mini::Running,
+    #[command(flatten)]
     pub launch: LaunchArgs,
 }
 

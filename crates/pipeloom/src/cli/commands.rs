@@ -9,7 +9,7 @@ use serde_json::json;
 use super::args::{self, Command, Input, LaunchArgs, Overwrite};
 use super::mini;
 use super::output::{Guard, Outcome, STANDARD};
-use crate::{Control, Error, Launch, Machine, Mode, Options, Program, Report, TimelineFormat};
+use crate::{Control, Error, Language, Launch, Machine, Mode, Options, Program, Report, TimelineFormat};
 
 impl Command {
     pub fn wants_json(&self) -> bool {
@@ -47,16 +47,16 @@ impl Command {
 
 fn schedule(args: &args::Schedule, mut options: Options) -> Result<Outcome, Error> {
     args.launch.apply(&mut options)?;
-    args.mini.apply(&mut options.mini);
+    args.mini.apply(&mut options.mini, args.input.json);
     options.mode = match (args.keep_sync, args.sync_only) {
         (true, _) => Mode::KeepSync,
         (false, true) => Mode::SyncOnly,
         (false, false) => Mode::Full,
     };
     let timeline = Drawing::new(args.timeline.as_deref())?;
-    // The report for people has a chart.
-    options.timeline = timeline.is_some() || !args.input.json;
     let program = args.input.open(&mut options)?;
+    // The report for people on a kernel has a chart of its timeline.
+    options.timeline = timeline.is_some() || (!args.input.json && program.language() == Language::Hivm);
     guard(&args.input.file, &options, args.overwrite).admit([&args.output, &args.timeline].into_iter().flatten())?;
     let scheduled = crate::schedule(&program, &options)?;
     let outcome = Drawing::attach(timeline, scheduled.report);
@@ -69,6 +69,7 @@ fn schedule(args: &args::Schedule, mut options: Options) -> Result<Outcome, Erro
 
 fn run(args: &args::Run, mut options: Options) -> Result<Outcome, Error> {
     args.launch.apply(&mut options)?;
+    args.mini.apply(&mut options.mini)?;
     options.no_check = args.no_check;
     for (name, value) in &args.inputs {
         options.inputs.push((name.clone(), value.parse()?));

@@ -1,0 +1,49 @@
+//! Ways to divide one core's code among several. Registers are private, so values cross through memory.
+
+mod blocks;
+mod loops;
+
+use super::Scheduler;
+use crate::program::Node;
+use crate::tree;
+
+/// Loops that come to this many instructions at most are also divided as straight-line code.
+const MAX_EXPANDED: u64 = 400;
+
+/// Code for each core, which may have values in place of registers.
+pub struct Division {
+    pub cores: Vec<Vec<Node>>,
+    pub description: String,
+}
+
+pub struct Request<'a> {
+    pub cores: usize,
+    /// The scratch tensor through which values cross.
+    pub crossing: u32,
+    /// For each tensor, whether anything stores to it.
+    pub stored: &'a [bool],
+    pub scheduler: &'a Scheduler<'a>,
+}
+
+pub fn divisions(nodes: &[Node], request: &Request) -> Vec<Division> {
+    let mut divisions = Vec::new();
+    if tree::height(nodes) > 0 {
+        let merged = super::reshape::coalesce(nodes.to_vec());
+        divisions.extend(
+            [2, request.cores as u64]
+                .into_iter()
+                .filter_map(|least_trips| loops::divide(&merged, least_trips, request)),
+        );
+    }
+    if tree::height(nodes) == 0 || tree::executed(nodes) <= MAX_EXPANDED {
+        if let [Node::Block(code)] = &tree::expand(nodes.to_vec())[..] {
+            divisions.extend(blocks::divide(code, request));
+        }
+    }
+    for division in &mut divisions {
+        while division.cores.pop_if(|nodes| tree::executed(nodes) == 0).is_some() {}
+    }
+    divisions.retain(|division| division.cores.len() > 1);
+    divisions.dedup_by(|a, b| a.cores == b.cores);
+    divisions
+}

@@ -1,0 +1,284 @@
+//! From a program to a faster one that leaves the same memory. Every result is timed by the machine's clock and, unless
+//! it is very long, compared with its source by the interpreter.
+
+mod allocate;
+mod banks;
+mod block;
+mod bound;
+mod cores;
+mod deps;
+mod list;
+mod nest;
+mod pipeline;
+mod registers;
+mod rename;
+mod reshape;
+mod reuse;
+
+use std::time::{Duration, Instant};
+
+use pipeloom_base::profile::Bound;
+use pipeloom_base::{Control, Error, Finding, Result, text};
+
+pub use list::{Priority, Ready};
+pub use pipeline::Pipelined;
+pub use registers::{Allocation, with_registers};
+
+use crate::model::Model;
+use crate::program::{Node, Program};
+use crate::{exec, limits, tree};
+use block::{Budget, Setting};
+use nest::Outcome;
+
+/// The default search of a straight-line program: some tens of milliseconds.
+const EFFORT: u64 = 1_000_000;
+/// A program with loops should come out no longer than this, unless its source is long already.
+const SHORT_PROGRAM: usize = 200;
+/// `exact` searches the unrolled loops if they come to this many instructions at most.
+const MAX_EXACT_EXPANSION: u64 = 400;
+/// The result is compared with the source if it is straight-line, or executes this many instructions at most.
+const MAX_VERIFIED: u64 = 200_000;
+
+#[derive(Clone, Default)]
+pub enum Strategy {
+    Fifo,
+    CriticalPath,
+    Priority(Priority),
+    Unroll,
+    Modulo,
+    #[default]
+    Best,
+    Exact(Duration),
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub strategy: Strategy,
+    pub keep_registers: bool,
+    pub keep_loads: bool,
+    /// The most cores to divide the program among. 0 counts as 1.
+    pub cores: usize,
+}
+
+pub struct Scheduled {
+    pub program: Program,
+    pub cycles: u64,
+    /// Holds for every strategy under the same options.
+    pub lower_bound: Bound,
+    pub loops: Vec<Pipelined>,
+    /// What else was done, each a phrase in the past tense.
+    pub steps: Vec<String>,
+    pub is_verified: bool,
+}
+
+/// What every pass needs to know.
+#[derive(Clone, Copy)]
+struct Scheduler<'a> {
+    model: &'a Model,
+    /// The same machine without bank conflicts, for code whose registers are still to be chosen.
+    ideal: &'a Model,
+    renames: bool,
+    reuses: bool,
+    /// Searches spend this many times less than their usual effort.
+    thrift: u64,
+    /// The most steps that timing one candidate may take.
+    max_steps: u64,
+    control: &'a Control,
+}
+
+impl Scheduler<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.control.checkpoint().is_err()
+    }
+}
+
+/// The cost of a candidate: its cycles, and a little for its length.
+fn weigh(cycles: f64, lines: usize) -> f64 {
+    cycles * (1.0 + 1e-5 * lines.min(SHORT_PROGRAM) as f64)
+}
+
+/// `source` has no error finding, and `allocated` is that program from [`with_registers`].
+pub fn schedule(
+    source: &Program,
+    allocated: &Program,
+    model: &Model,
+    options: &Options,
+    control: &Control,
+) -> Result<Scheduled> {
+    let ideal = model.without_banks();
+    let renames = !options.keep_registers;
+    let scheduler = Scheduler {
+        model,
+        ideal: &ideal,
+        renames,
+        reuses: renames && !options.keep_loads,
+        thrift: 1,
+        max_steps: 1_000_000,
+        control,
+    };
+    check_cores(source, options.cores)?;
+    let mut best = schedule_cores(allocated, &options.strategy, &scheduler)?;
+    if options.cores > 1 {
+        best = divide(allocated, best, options, &scheduler)?;
+    }
+    // What a search proves about code with spills, or for one core, does not bind other allocations or more cores.
+    if options.cores > 1 || !std::ptr::eq(source, allocated) {
+        let scheduler = Scheduler { renames: renames || !source.values.is_empty(), ..scheduler };
+        best.lower_bound = bound::highest(
+            source.cores.iter().map(|nodes| bound::lower_bound(nodes, options.cores.max(1) as u32, &scheduler)),
+        );
+    }
+    control.checkpoint()?;
+    best.is_verified = !source.has_loops() || source.executed() <= MAX_VERIFIED;
+    if best.is_verified {
+        verify(source, &best.program, control)?;
+    }
+    Ok(best)
+}
+
+/// The bound for a program whose instructions and registers stay as they are.
+pub fn bound_as_written(program: &Program, model: &Model, control: &Control) -> Bound {
+    let ideal = model.without_banks();
+    let scheduler = Scheduler { model, ideal: &ideal, renames: true, reuses: false, thrift: 1, max_steps: 0, control };
+    bound::highest(program.cores.iter().map(|nodes| bound::lower_bound(nodes, 1, &scheduler)))
+}
+
+fn check_cores(source: &Program, cores: usize) -> Result<()> {
+    if cores > limits::CORES {
+        return Err(Error::bad_input(format!("a program may have {} cores, not {cores}", limits::CORES)));
+    }
+    if cores > 1 && (source.cores.len() > 1 || tree::executed_syncs(&source.cores[0]) > 0) {
+        let error = Error::bad_input(format!(
+            "this program is already written for {}",
+            text::counted(source.cores.len() as u64, "core")
+        ));
+        return Err(error.help("leave out `--cores` to schedule each core as it is"));
+    }
+    Ok(())
+}
+
+fn verify(source: &Program, result: &Program, control: &Control) -> Result<()> {
+    let has_faults = result.cores.len() > 1 && exec::check(result, control)?.iter().any(Finding::is_error);
+    if has_faults || !exec::leave_same_memory(source, result, control)? {
+        let error = Error::unsupported("the schedule that was found does not compute what its source does");
+        return Err(error.note("this is a bug in pipeloom; `--strategy critical-path` may avoid it"));
+    }
+    Ok(())
+}
+
+/// Schedules each core on its own.
+fn schedule_cores(program: &Program, strategy: &Strategy, scheduler: &Scheduler) -> Result<Scheduled> {
+    let count = program.cores.len();
+    let scheduler = Scheduler { thrift: scheduler.thrift * count.div_ceil(4) as u64, ..*scheduler };
+    let directives = program
+        .tensors
+        .iter()
+        .map(|tensor| usize::from(tensor.level.is_some()) + usize::from(tensor.is_scratch))
+        .sum::<usize>();
+    let strategy =
+        if let Strategy::Exact(limit) = strategy { &Strategy::Exact(*limit / count as u32) } else { strategy };
+    let (outcomes, bounds): (Vec<Outcome>, Vec<Bound>) =
+        program.cores.iter().map(|nodes| schedule_core(nodes, strategy, directives, &scheduler)).unzip();
+    let (mut cores, mut loops, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+    for outcome in outcomes {
+        cores.push(outcome.nodes);
+        loops.extend(outcome.loops);
+        steps.extend(outcome.steps.into_iter().filter(|step| !steps.contains(step)).collect::<Vec<_>>());
+    }
+    let cycles = exec::time(&cores, scheduler.model, 0, scheduler.control, &mut |_| {})?.cycles;
+    Ok(Scheduled {
+        program: program.with(cores),
+        cycles,
+        lower_bound: bound::highest(bounds.into_iter()),
+        loops,
+        steps,
+        is_verified: false,
+    })
+}
+
+fn schedule_core(nodes: &[Node], strategy: &Strategy, directives: usize, scheduler: &Scheduler) -> (Outcome, Bound) {
+    let mut bound = bound::lower_bound(nodes, 1, scheduler);
+    if matches!(strategy, Strategy::Fifo | Strategy::CriticalPath | Strategy::Priority(_)) {
+        return (
+            Outcome { nodes: list::schedule(nodes.to_vec(), strategy, scheduler.model), ..Outcome::default() },
+            bound,
+        );
+    }
+    let deadline = if let Strategy::Exact(limit) = strategy { Instant::now().checked_add(*limit) } else { None };
+    let mut nodes = std::borrow::Cow::Borrowed(nodes);
+    if scheduler.renames && scheduler.model.conflicts(&nodes) > 0 {
+        banks::permute(nodes.to_mut(), scheduler.model);
+    }
+    if let [Node::Block(_)] = &nodes[..] {
+        return (search_block(&nodes, deadline, &mut bound, scheduler), bound);
+    }
+    let lines = tree::lines(&nodes);
+    let max_lines =
+        if lines <= SHORT_PROGRAM / 2 { SHORT_PROGRAM.saturating_sub(directives).max(lines) } else { 4 * lines };
+    let mut best = nest::schedule(&nodes, strategy, bound.cycles as u64, max_lines, scheduler);
+    if deadline.is_some() && tree::executed(&nodes) <= MAX_EXACT_EXPANSION && tree::executed_syncs(&nodes) == 0 {
+        let mut unrolled = search_block(&tree::expand(nodes.into_owned()), deadline, &mut bound, scheduler);
+        unrolled.steps.push("unrolled the loops completely".into());
+        let cycles = |outcome: &Outcome| {
+            exec::time_alone(&outcome.nodes, scheduler.model, scheduler.max_steps).map(|timing| timing.cycles)
+        };
+        best = std::cmp::min_by_key(best, unrolled, cycles);
+    }
+    (best, bound)
+}
+
+/// Searches code that is one block at most, and raises `bound` to what the search has proved.
+fn search_block(nodes: &[Node], deadline: Option<Instant>, bound: &mut Bound, scheduler: &Scheduler) -> Outcome {
+    let [Node::Block(code)] = nodes else { return Outcome::default() };
+    let improved =
+        block::improve(code, Setting::default(), scheduler, Budget { effort: EFFORT / scheduler.thrift, deadline });
+    if improved.lower_bound as f64 > bound.cycles {
+        *bound = Bound {
+            cycles: improved.lower_bound as f64,
+            reason: "a search that ruled out every shorter schedule".into(),
+        };
+    }
+    Outcome { nodes: vec![Node::Block(improved.code)], ..Outcome::default() }
+}
+
+/// The fastest way found to share a program among cores, if any beats `alone`.
+fn divide(program: &Program, alone: Scheduled, options: &Options, scheduler: &Scheduler) -> Result<Scheduled> {
+    let mut shell = program.with(Vec::new());
+    let request = cores::Request {
+        cores: options.cores,
+        crossing: shell.add_scratch("cross"),
+        stored: &program.stored(),
+        scheduler,
+    };
+    let divisions = cores::divisions(&program.cores[0], &request);
+    let scheduler = Scheduler { thrift: divisions.len().max(1) as u64, ..*scheduler };
+    let strategy = if let Strategy::Exact(_) = options.strategy { &Strategy::Best } else { &options.strategy };
+    let (one_core, mut best) = (alone.cycles, alone);
+    for division in divisions {
+        let count = division.cores.len() as u64;
+        if tree::executed_syncs(&division.cores[0]).max(1) * count * count > limits::SYNCS {
+            continue;
+        }
+        let mut divided = shell.with(division.cores);
+        divided.drop_unused_scratch();
+        let allocated = with_registers(&divided, scheduler.model, Allocation::Any)?;
+        let mut scheduled = schedule_cores(&allocated, strategy, &scheduler)?;
+        if scheduled.cycles < best.cycles {
+            let gain = one_core as f64 / scheduled.cycles as f64;
+            let step = format!(
+                "{}: {count} cores are {gain:.2}x as fast as one, which takes {}",
+                division.description,
+                text::counted(one_core, "cycle")
+            );
+            scheduled.steps.insert(0, step);
+            best = scheduled;
+        }
+    }
+    if best.program.cores.len() == 1 {
+        best.steps.push(
+            "kept to one core, as no division was faster: the work is too short, or each part waits for the one before"
+                .into(),
+        );
+    }
+    Ok(best)
+}

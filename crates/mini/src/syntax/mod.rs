@@ -1,0 +1,17 @@
+//! Programs as text, as 32-bit words and as program files.
+
+mod binary;
+mod index;
+mod parse;
+mod print;
+mod scanner;
+mod unordered;
+mod word;
+
+pub use binary::{decode, encode, is_binary};
+pub use parse::{looks_like, parse, parse_unordered};
+pub use print::Line;
+pub use word::words;
+
+/// A line that cannot be read. It is boxed to keep the parser's results small.
+type Parsed<T> = Result<T, Box<pipeloom_base::Diagnostic>>;
