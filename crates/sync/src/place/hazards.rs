@@ -7,7 +7,7 @@ use pipeloom_ir::OpKind;
 use pipeloom_machine::Generation;
 use smallvec::SmallVec;
 
-use super::history::{Lane, Record};
+use super::history::Lane;
 use super::known::{CONDITIONS, Condition};
 use super::program::{StepIndex, StepKind, Work};
 use super::walk::Walk;
@@ -29,6 +29,14 @@ pub(super) struct Hazard {
     pub period: u32,
 }
 
+impl Hazard {
+    /// One hazard that stands for this and for another, which is no earlier.
+    fn then(self, later: Hazard) -> Hazard {
+        let differs = self.number == later.number && (self.condition, self.period) != (later.condition, later.period);
+        if differs { Hazard { condition: 0, period: 1, ..later } } else { later }
+    }
+}
+
 impl Walk<'_> {
     /// With `after`, only those that come before that one on its pipe.
     pub fn hazards(&self, step: StepIndex, work: &Work, after: Option<&Hazard>) -> SmallVec<[Hazard; 4]> {
@@ -45,11 +53,7 @@ impl Walk<'_> {
             let Some(found) = self.search(lane, step, work.pipe, access, oldest..end.unwrap_or(u32::MAX)) else {
                 return;
             };
-            let differs = |other: Hazard| {
-                other.number == found.number && (other.condition, other.period) != (found.condition, found.period)
-            };
-            *latest =
-                Some(if latest.is_some_and(differs) { Hazard { condition: 0, period: 1, ..found } } else { found });
+            *latest = Some(latest.map_or(found, |older| older.then(found)));
         };
         for access in &work.accesses {
             self.history.rivals(self.analysis, access).for_each(|lane| search(lane, Some(access)));
@@ -88,21 +92,20 @@ impl Walk<'_> {
             }
             let always =
                 Hazard { source: record.step, pipe: lane.pipe, number: record.number, condition: 0, period: 1 };
-            let hazard = match (self.access_of(record), access) {
-                (Some(earlier), Some(later)) if harmless < MOST_RIVALS => self.conflict(earlier, later, step, always),
+            let hazard = match (&self.program.steps[record.step].kind, access) {
+                (StepKind::Work(source), Some(later)) if harmless < MOST_RIVALS => {
+                    let conflicts =
+                        source.accesses.iter().filter_map(|earlier| self.conflict(earlier, later, step, always));
+                    conflicts.filter(|hazard| !self.is_ordered(hazard, waiter)).reduce(Hazard::then)
+                }
                 _ => Some(always),
             };
-            if hazard.is_some_and(|hazard| !self.is_ordered(&hazard, waiter)) {
+            if hazard.is_some() {
                 return hazard;
             }
             (records, harmless) = (older, harmless + 1);
         }
         None
-    }
-
-    fn access_of(&self, record: &Record) -> Option<&Access> {
-        let StepKind::Work(work) = &self.program.steps[record.step].kind else { return None };
-        work.accesses.get(usize::from(record.access?))
     }
 
     fn conflict(&self, earlier: &Access, later: &Access, step: StepIndex, always: Hazard) -> Option<Hazard> {

@@ -14,12 +14,11 @@ use crate::{Access, Analysis};
 const MOST_CELLS: usize = 128;
 const CHANNELS: usize = Channel::Meetings as usize + 1;
 
+#[derive(PartialEq)]
 pub(super) struct Record {
     /// Among the instructions of its pipe.
     pub number: u32,
     pub step: StepIndex,
-    /// The position among the step's accesses. `None` in a channel.
-    pub access: Option<u8>,
 }
 
 /// The reads, or the writes, of one pipe in one cell, oldest first.
@@ -78,13 +77,13 @@ impl History {
     }
 
     pub fn record(&mut self, analysis: &Analysis<'_>, step: StepIndex, work: &Work, number: u32) {
-        for (index, access) in work.accesses.iter().enumerate() {
+        for access in &work.accesses {
             for cell in self.cells_of(analysis, access) {
-                self.push(cell, work.pipe, access.writes(), Record { number, step, access: u8::try_from(index).ok() });
+                self.push(cell, work.pipe, access.writes(), Record { number, step });
             }
         }
         for &channel in &work.records {
-            self.push(channel as usize, work.pipe, true, Record { number, step, access: None });
+            self.push(channel as usize, work.pipe, true, Record { number, step });
         }
     }
 
@@ -94,6 +93,7 @@ impl History {
             self.used.push(cell);
         }
         match lanes.iter_mut().find(|lane| lane.pipe == pipe && lane.writes == writes) {
+            Some(lane) if lane.records.last() == Some(&record) => {}
             Some(lane) => lane.records.push(record),
             None => lanes.push(Lane { pipe, writes, records: vec![record] }),
         }

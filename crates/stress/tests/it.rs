@@ -1,0 +1,56 @@
+//! A few hundred generated kernels. `pipeloom-stress` tries any number.
+
+use pipeloom_stress::{Outcome, Stage, generate, trial};
+
+fn outcomes(stage: Stage, seeds: std::ops::Range<u64>) -> Vec<Outcome> {
+    let run = |seed| {
+        trial(seed, stage).unwrap_or_else(|failure| panic!("seed {seed}: {}\n{}", failure.reason, failure.input))
+    };
+    seeds.map(run).collect()
+}
+
+#[test]
+fn placed_flags_are_sound() {
+    assert!(!outcomes(Stage::Place, 0..150).contains(&Outcome::Refused));
+}
+
+#[test]
+fn spoilt_flags_are_completed() {
+    assert!(!outcomes(Stage::Keep, 1000..1100).contains(&Outcome::Refused));
+}
+
+#[test]
+fn schedules_are_sound() {
+    let outcomes = outcomes(Stage::Schedule, 2000..2100);
+    let reordered = outcomes.iter().filter(|&&outcome| outcome == Outcome::Sound { reordered: true }).count();
+    assert!(reordered > outcomes.len() / 3, "only {reordered} were reordered");
+}
+
+#[test]
+fn a_seed_gives_one_kernel() {
+    assert_eq!(generate(7).text, generate(7).text);
+    assert_ne!(generate(7).text, generate(8).text);
+}
+
+#[test]
+fn the_kernels_have_every_feature() {
+    let text: String = (0..150).map(|seed| generate(seed).text).collect();
+    let features = [
+        "scf.while",
+        "iter_args",
+        "else",
+        "cf.cond_br",
+        "func.call",
+        "arith.select",
+        "multi_buffer",
+        "memref.alloc",
+        "pad_mode",
+        "atomic",
+        "memref.store",
+        "mmadL1",
+        "sync_block_set",
+    ];
+    for feature in features {
+        assert!(text.contains(feature), "no kernel has {feature}");
+    }
+}
