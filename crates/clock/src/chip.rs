@@ -159,7 +159,7 @@ impl<'k> Chip<'k> {
         };
         let machine = self.kernel.machine();
         let wait = self.dispatcher.wait(free.time, machine.cycles(machine.costs.launch.dispatch_ns));
-        let free = Stamp { op: NONE, ..self.extend(free, Reason::Dispatch, wait) };
+        let free = self.extend(free, Reason::Dispatch, wait);
         (self.slots[index], self.current) =
             (Slot { block, running: self.cores_per_block, dispatched: free.time, free }, index);
     }

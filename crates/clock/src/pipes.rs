@@ -19,13 +19,11 @@ pub(crate) struct Stamp {
     pub time: f64,
     /// The last step of the longest chain that ends here; see [`crate::explain::Trail`].
     pub step: u32,
-    /// The index of the last op on that chain that did work.
-    pub op: u32,
 }
 
 impl Default for Stamp {
     fn default() -> Self {
-        Stamp { time: 0.0, step: NONE, op: NONE }
+        Stamp { time: 0.0, step: NONE }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Gives one instruction its times, on its core.
 
 use pipeloom_base::timeline::StallCause;
-use pipeloom_base::{DType, Pipe, Space};
+use pipeloom_base::{BufferId, DType, Pipe, Space};
 use pipeloom_machine::Ascend;
 use pipeloom_sim::{Context, Instruction, Sync, UnitFlag, Work, WorkKind};
 use rustc_hash::FxHashMap;
@@ -163,7 +163,6 @@ impl Timer<'_> {
             // Rounding must not let a profile differ from an estimate.
             (free.time, done.time) = (start.time + occupancy, timed.end);
         }
-        (free.op, done.op) = (place.op, place.op);
         state.work += cost.occupancy - cost.conflict;
         state.done = state.done.later(done);
         (state.ready, state.free) = (if pipe == Pipe::S { done } else { free }, free.time);
@@ -248,9 +247,11 @@ impl Timer<'_> {
         let place = self.place(pipe);
         let state = &mut self.core.pipes[pipe.index()];
         if until.time > state.ready.time {
-            state.hold = Hold { until: until.time, cause, op: until.op };
-            if let Some(books) = self.books.as_mut().filter(|_| pipe == Pipe::S) {
-                books.stall(place, state.ready.time, state.hold);
+            if let Some(books) = &mut self.books {
+                state.hold = Hold { until: until.time, cause, op: books.trail.last_op(until) };
+                if pipe == Pipe::S {
+                    books.stall(place, state.ready.time, state.hold);
+                }
             }
             state.ready = until;
         }
@@ -263,7 +264,7 @@ impl Timer<'_> {
     }
 }
 
-fn tile_of(work: &Work<'_>) -> Option<(pipeloom_base::BufferId, i64)> {
+fn tile_of(work: &Work<'_>) -> Option<(BufferId, i64)> {
     let access = work.accesses.iter().find(|access| access.view.space == Space::L0C)?;
     Some((access.view.buffer, access.view.first_byte()))
 }

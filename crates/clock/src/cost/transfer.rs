@@ -45,6 +45,9 @@ pub(super) fn cost(costs: &Costs, site: &Site, source: &View, destination: &View
     } else {
         Rows::of(global.shape(), &[global], 0)
     };
+    if rows.elements() == 0 {
+        return cost;
+    }
     if local.space == Space::Ub && same_shape && !rows.stride(local).is_multiple_of(BLOCK_BYTES) {
         // Rows start on block boundaries in UB, or else the library moves each element with the scalar unit.
         let mut steps = Steps::new(costs);
@@ -56,7 +59,7 @@ pub(super) fn cost(costs: &Costs, site: &Site, source: &View, destination: &View
     let bytes = pieces * piece as f64;
     let bursts = if changes_layout { pieces.max(bytes / rates.nd2nz_burst_bytes) } else { rows.count as f64 };
     cost.occupancy = cost.occupancy.max(bytes / rate).max(bursts * rates.burst_cycles);
-    cost.traffic = (rows.elements() > 0).then_some(Traffic {
+    cost.traffic = Some(Traffic {
         buffer: global.buffer,
         first_byte: global.first_byte(),
         // L2 both reads and writes the lines of an atomic store.
@@ -76,12 +79,9 @@ fn piece_bytes(costs: &Costs, row_bytes: u64) -> u64 {
     (limited as u64).next_power_of_two()
 }
 
-/// How many aligned pieces of `size` bytes, a power of two, the rows touch.
+/// How many aligned pieces of `size` bytes, a power of two, the rows touch. They are not empty.
 fn pieces(view: &View, rows: Rows, size: u64) -> f64 {
     let bytes = view.dtype.bytes_for(rows.length);
-    if bytes == 0 {
-        return 0.0;
-    }
     // Within a piece, the rows start equally often at each offset that is this far from the first row's.
     let step = 1 << (rows.stride(view) | size).trailing_zeros();
     let reach = (view.first_byte() as u64 & (step - 1)).saturating_add(bytes - 1) & !(step - 1);

@@ -3,12 +3,14 @@
 use pipeloom_base::{BufferId, DType, Operands, View};
 use pipeloom_ir::{Module, OpId, OpKind};
 use pipeloom_machine::Costs;
-use smallvec::SmallVec;
 
 use super::banks::{BLOCK_BYTES, REPEAT_BYTES, bank_cycles, strided_cycles};
 use super::rows::{Rows, product};
 use super::steps::{Rate, Steps};
 use super::{Cost, Site, reduce};
+
+/// Those of `vsel`, which has the most.
+const MOST_SOURCES: usize = 3;
 
 /// Whether the vendor's compiler turns the op into a scalar loop, given the type of its first operand.
 pub(super) fn needs_scalar_loop(module: &Module, op: OpId, source: DType) -> bool {
@@ -66,12 +68,13 @@ pub(super) fn cost(costs: &Costs, site: &Site, operands: Operands<'_>, destinati
 fn elementwise(steps: &mut Steps<'_>, site: &Site, operands: Operands<'_>, destination: &View) {
     let shape = destination.shape();
     let last = shape.len().saturating_sub(1);
-    let mut streamed: SmallVec<[&View; 4]> = SmallVec::new();
+    let (mut streamed, mut sources) = ([destination; MOST_SOURCES + 1], 0);
     let (mut bits, mut first_merged) = (destination.dtype.bits(), 0);
-    for source in (0..site.destination.into()).filter_map(|position| operands.view(position)) {
+    for source in (0..MOST_SOURCES.min(site.destination.into())).filter_map(|position| operands.view(position)) {
         bits = bits.max(source.dtype.bits());
         if source.rank == destination.rank && (source.sizes[last] != 1 || destination.sizes[last] == 1) {
-            streamed.push(source);
+            streamed[sources] = source;
+            sources += 1;
         } else if source.count() == 1 {
             steps.scalar_prologue(0);
             steps.cost.issue += steps.costs.scalar.read_cycles;
@@ -80,8 +83,8 @@ fn elementwise(steps: &mut Steps<'_>, site: &Site, operands: Operands<'_>, desti
             first_merged = last;
         }
     }
-    streamed.push(destination);
-    let rows = Rows::of(shape, &streamed, first_merged);
+    let streamed = &streamed[..=sources];
+    let rows = Rows::of(shape, streamed, first_merged);
     // Masks are packed bits, and the library reads and writes them wherever they start.
     if !streamed.iter().all(|view| view.dtype == DType::I1 || is_aligned(view, rows)) {
         return steps.scalar_loop(rows.elements());
@@ -98,7 +101,7 @@ fn elementwise(steps: &mut Steps<'_>, site: &Site, operands: Operands<'_>, desti
                 // The instruction takes the mask's address from a word in UB.
                 steps.scalar_prologue(1);
             }
-            steps.pass(rate, rows, bits, banks(&streamed, destination, rows, bits));
+            steps.pass(rate, rows, bits, banks(streamed, destination, rows, bits));
         }
     }
 }
@@ -140,9 +143,12 @@ fn banks(views: &[&View], destination: &View, rows: Rows, bits: u32) -> u32 {
     }
     // The rule is known only for operands that advance at the same pace.
     let keeps_pace = |view: &View| view.buffer == BufferId::PHYSICAL && view.dtype.bits() == bits;
-    let sources = views.split_last().map_or(views, |(_, sources)| sources).iter().filter(|view| keeps_pace(view));
-    let sources: SmallVec<[u64; 4]> = sources.map(|view| view.first_byte() as u64).collect();
-    bank_cycles(&sources, if keeps_pace(destination) { destination.first_byte() as u64 } else { u64::MAX })
+    let (mut addresses, mut count) = ([0; MOST_SOURCES], 0);
+    for source in views[..views.len() - 1].iter().filter(|view| keeps_pace(view)) {
+        addresses[count] = source.first_byte() as u64;
+        count += 1;
+    }
+    bank_cycles(&addresses[..count], if keeps_pace(destination) { destination.first_byte() as u64 } else { u64::MAX })
 }
 
 /// The scalar unit writes the first block, and each later instruction doubles what is there.

@@ -9,7 +9,6 @@ use pipeloom_base::timeline::StallCause;
 use pipeloom_base::{AccessKind, BufferId, CoreKind, Pipe, Space, Span};
 use pipeloom_ir::{Module, OpKind};
 use pipeloom_sim::{CoreId, Kernel, Sync, Work};
-use rustc_hash::FxHashMap;
 
 use crate::cost::Cost;
 use crate::pipes::{Hold, NONE, PipeState};
@@ -71,14 +70,17 @@ struct Use {
     instructions: u64,
 }
 
+/// What stood idle and why, and for how long.
+type Idle = ((CoreKind, Pipe, StallCause), f64);
+
 pub(crate) struct Books {
     pub trail: Trail,
     ops: Ops,
     recorder: Recorder,
     /// By kind of core and pipe.
     uses: [[Use; Pipe::COUNT]; 2],
-    /// By what stood idle, why, and the op that it waited for.
-    stalls: FxHashMap<(CoreKind, Pipe, StallCause, u32), f64>,
+    /// By one more than the op that was waited for, which makes 0 stand for none.
+    stalls: Vec<Vec<Idle>>,
     /// By op.
     conflicts: Vec<f64>,
     /// The end of the highest address that was written in each memory.
@@ -99,7 +101,7 @@ impl Books {
             ops: Ops::new(kernel.module()),
             recorder,
             uses: Default::default(),
-            stalls: FxHashMap::default(),
+            stalls: vec![Vec::new(); kernel.module().op_count() + 1],
             conflicts: vec![0.0; kernel.module().op_count()],
             high_water: [0; Space::COUNT],
             has_unplanned_buffers: false,
@@ -147,7 +149,12 @@ impl Books {
     }
 
     pub fn stall(&mut self, place: Place, from: f64, hold: Hold) {
-        *self.stalls.entry((place.core.kind, place.pipe, hold.cause, hold.op)).or_default() += hold.until - from;
+        let (totals, key) =
+            (&mut self.stalls[hold.op.wrapping_add(1) as usize], (place.core.kind, place.pipe, hold.cause));
+        match totals.iter_mut().find(|total| total.0 == key) {
+            Some(total) => total.1 += hold.until - from,
+            None => totals.push((key, hold.until - from)),
+        }
         if self.recorder.watches(place) {
             self.recorder.stall(&self.ops, place, from, hold);
         }

@@ -1,7 +1,7 @@
 //! Records the first instructions of one slot's cores, for a timeline and for what is live in their memories.
 
 use pipeloom_base::timeline::{Arrow, Lane, Occupancy, Slice, SliceKind, Stall, Timeline};
-use pipeloom_base::{Space, text};
+use pipeloom_base::{Pipe, Space, text};
 use pipeloom_sim::{CoreId, Counter, Kernel, MmadStep, Sync, WorkKind};
 use rustc_hash::FxHashMap;
 
@@ -98,7 +98,7 @@ impl Recorder {
         let machine = kernel.machine();
         for (id, live) in &mut self.cores {
             let core = if id.index == 0 { id.kind.to_string() } else { format!("{} {}", id.kind, id.sub) };
-            let lane = |pipe: &pipeloom_base::Pipe| Lane { core: core.clone(), unit: pipe.to_string() };
+            let lane = |pipe: &Pipe| Lane { core: core.clone(), unit: pipe.to_string() };
             timeline.lanes.extend(id.kind.pipes().iter().map(lane));
             let memories = Space::ALL.into_iter().map(|space| Occupancy {
                 name: format!("{core} {space}"),

@@ -77,7 +77,9 @@ fn sorted_bounds(chip: &Chip<'_>) -> Vec<Bound> {
 }
 
 fn stalls(chip: &Chip<'_>, books: &Books, units: &[(CoreKind, Pipe)]) -> Vec<StallTotal> {
-    let totals = books.stalls.iter().filter_map(|(&(kind, pipe, cause, op), cycles)| {
+    let by_op = (0u32..).zip(&books.stalls);
+    let all = by_op.flat_map(|(next, totals)| totals.iter().map(move |&total| (next.wrapping_sub(1), total)));
+    let totals = all.filter_map(|(op, ((kind, pipe, cause), cycles))| {
         let waits_for = match (op, cause) {
             (NONE, StallCause::Issue) => String::new(),
             (NONE, _) => "block's start".into(),
@@ -93,8 +95,7 @@ fn stalls(chip: &Chip<'_>, books: &Books, units: &[(CoreKind, Pipe)]) -> Vec<Sta
         })
     });
     let mut totals: Vec<StallTotal> = totals.collect();
-    totals
-        .sort_by(|a, b| b.cycles.total_cmp(&a.cycles).then((a.unit, a.span, a.cause).cmp(&(b.unit, b.span, b.cause))));
+    totals.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
     totals
 }
 

@@ -10,9 +10,10 @@ use super::Place;
 use crate::pipes::{NONE, Stamp};
 
 const LEAST_ROOM: usize = 1 << 14;
+const CASES: usize = 8;
 
 /// What the cycles of a step went to. `op` is an op's index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reason {
     Dispatch,
     Arguments,
@@ -43,6 +44,18 @@ impl Reason {
         Reason::Work { op: place.op, core: place.core.kind, pipe: place.pipe, slice }
     }
 
+    /// An op, and a case below [`CASES`] that tells its reasons apart, except by slice.
+    fn key(self) -> (usize, usize) {
+        match self {
+            Reason::Dispatch => (0, 0),
+            Reason::Arguments => (0, 1),
+            Reason::Work { op, pipe: Pipe::Mte1, .. } | Reason::FlagUnit { op } => (op as usize, 2),
+            Reason::Hop { op } => (op as usize, 3),
+            Reason::Work { op, core, .. } => (op as usize, 4 + core as usize),
+            Reason::Memory { op, core, .. } => (op as usize, 6 + core as usize),
+        }
+    }
+
     pub fn memory(place: Place) -> Reason {
         Reason::Memory { op: place.op, core: place.core.kind, pipe: place.pipe }
     }
@@ -51,6 +64,8 @@ impl Reason {
 #[derive(Clone, Copy)]
 struct Step {
     before: u32,
+    /// The last op of the block that did work on the way here.
+    last_op: u32,
     reason: Reason,
     cycles: f64,
 }
@@ -70,8 +85,18 @@ impl Trail {
         if cycles <= 0.0 {
             return from;
         }
-        self.steps.push(Step { before: from.step, reason, cycles });
-        Stamp { time: from.time + cycles, step: self.steps.len() as u32 - 1, op: from.op }
+        let last_op = match reason {
+            Reason::Dispatch | Reason::Arguments => NONE,
+            Reason::Work { op, .. } | Reason::Memory { op, .. } => op,
+            Reason::FlagUnit { .. } | Reason::Hop { .. } => self.last_op(from),
+        };
+        self.steps.push(Step { before: from.step, last_op, reason, cycles });
+        Stamp { time: from.time + cycles, step: self.steps.len() as u32 - 1 }
+    }
+
+    /// The op whose work a stamp waits for.
+    pub fn last_op(&self, stamp: Stamp) -> u32 {
+        self.steps.get(stamp.step as usize).map_or(NONE, |step| step.last_op)
     }
 
     /// The steps that lead to a stamp, last first.
@@ -88,25 +113,17 @@ impl Trail {
         let followers = self.count_followers(each_stamp);
         let is_fork = |index: u32| followers.get(index as usize).is_none_or(|&count| count > 1);
         let (mut kept, mut moved) = (Vec::new(), FxHashMap::default());
-        let (mut sums, mut places) = (Vec::new(), FxHashMap::default());
+        let (mut sums, mut places) = (Vec::new(), Vec::new());
         for fork in (0..self.steps.len() as u32).filter(|&index| is_fork(index)) {
             let mut index = fork;
             while index == fork || !is_fork(index) {
                 let step = self.steps[index as usize];
-                // An entry that is left from an earlier stretch does not point at its own reason.
-                let place: &mut usize = places.entry(step.reason).or_default();
-                match sums.get_mut(*place) {
-                    Some((reason, cycles)) if *reason == step.reason => *cycles += step.cycles,
-                    _ => {
-                        *place = sums.len();
-                        sums.push((step.reason, step.cycles));
-                    }
-                }
+                add(&mut sums, &mut places, step);
                 index = step.before;
             }
             let mut before = moved.get(&index).copied().unwrap_or(NONE);
             for (reason, cycles) in sums.drain(..) {
-                kept.push(Step { before, reason, cycles });
+                kept.push(Step { before, last_op: self.steps[fork as usize].last_op, reason, cycles });
                 before = kept.len() as u32 - 1;
             }
             moved.insert(fork, before);
@@ -129,6 +146,22 @@ impl Trail {
             }
         }
         followers
+    }
+}
+
+/// Adds a step to the sum for its reason. `places` remembers where the sums of each op are, and may be stale.
+fn add(sums: &mut Vec<(Reason, f64)>, places: &mut Vec<[usize; CASES]>, step: Step) {
+    let (op, case) = step.reason.key();
+    if places.len() <= op {
+        places.resize(op + 1, [0; CASES]);
+    }
+    let place = &mut places[op][case];
+    match sums.get_mut(*place) {
+        Some((reason, cycles)) if *reason == step.reason => *cycles += step.cycles,
+        _ => {
+            *place = sums.len();
+            sums.push((step.reason, step.cycles));
+        }
     }
 }
 
