@@ -75,9 +75,19 @@ pub fn profile(kernel: &Kernel<'_>, launch: &Launch, options: &Options) -> Resul
     Ok(explain::summarize(chip).0)
 }
 
-/// The timeline shows the cores on which the launch ends, so that it holds the critical path.
-pub fn profile_with_timeline(kernel: &Kernel<'_>, launch: &Launch, options: &Options) -> Result<(Profile, Timeline)> {
+/// The instructions of a timeline that is enough for a chart in a terminal.
+pub const SHORT_TIMELINE: usize = 20_000;
+/// As many as a browser draws without delay.
+pub const LONG_TIMELINE: usize = 250_000;
+
+/// The timeline shows the first `instructions` of the cores on which the launch ends, where the critical path is.
+pub fn profile_with_timeline(
+    kernel: &Kernel<'_>,
+    launch: &Launch,
+    options: &Options,
+    instructions: usize,
+) -> Result<(Profile, Timeline)> {
     let (driver, whole) = (Driver { kernel, launch, options }, Sample::whole(kernel, launch));
     let slot = if whole.slots > 1 { driver.time(whole, Detail::None)?.last_slot() } else { 0 };
-    Ok(explain::summarize(driver.time(whole, Detail::Timeline { slot })?))
+    Ok(explain::summarize(driver.time(whole, Detail::Timeline { slot, instructions })?))
 }

@@ -10,6 +10,7 @@ use pipeloom_base::{AccessKind, BufferId, CoreKind, Pipe, Space, Span};
 use pipeloom_ir::{Module, OpKind};
 use pipeloom_sim::{CoreId, Kernel, Sync, Work};
 
+use crate::SHORT_TIMELINE;
 use crate::cost::Cost;
 use crate::pipes::{Hold, NONE, PipeState};
 use recorder::Recorder;
@@ -21,7 +22,7 @@ pub(crate) use trail::{Reason, Trail};
 pub(crate) enum Detail {
     None,
     Profile,
-    Timeline { slot: usize },
+    Timeline { slot: usize, instructions: usize },
 }
 
 /// Where an instruction runs. `op` is its op's index.
@@ -93,8 +94,8 @@ impl Books {
     pub fn new(kernel: &Kernel<'_>, detail: Detail) -> Option<Box<Books>> {
         let recorder = match detail {
             Detail::None => return None,
-            Detail::Profile => Recorder::new(kernel, 0, false),
-            Detail::Timeline { slot } => Recorder::new(kernel, slot, true),
+            Detail::Profile => Recorder::new(kernel, 0, SHORT_TIMELINE, false),
+            Detail::Timeline { slot, instructions } => Recorder::new(kernel, slot, instructions, true),
         };
         Some(Box::new(Books {
             trail: Trail::default(),

@@ -10,9 +10,6 @@ use super::{Ops, Place, Timed};
 use crate::bounds::kernel_cycles;
 use crate::pipes::{Hold, NONE};
 
-/// As many as a browser draws without delay.
-const MOST_INSTRUCTIONS: usize = 20_000;
-
 pub(super) struct Recorder {
     slot: usize,
     /// `None` when only what is live is wanted.
@@ -21,12 +18,13 @@ pub(super) struct Recorder {
     cores: Vec<(CoreId, Liveness)>,
     blocks: Vec<u32>,
     instructions: usize,
+    most_instructions: usize,
     /// The chip's clock starts this long after the launch.
     offset: f64,
 }
 
 impl Recorder {
-    pub fn new(kernel: &Kernel<'_>, slot: usize, draws: bool) -> Self {
+    pub fn new(kernel: &Kernel<'_>, slot: usize, most_instructions: usize, draws: bool) -> Self {
         Recorder {
             slot,
             timeline: draws.then(Timeline::default),
@@ -34,12 +32,13 @@ impl Recorder {
             cores: kernel.cores_per_block().into_iter().map(|core| (core, Liveness::default())).collect(),
             blocks: Vec::new(),
             instructions: 0,
+            most_instructions,
             offset: kernel_cycles(kernel.machine()),
         }
     }
 
     pub fn watches(&self, place: Place) -> bool {
-        place.slot == self.slot && self.instructions < MOST_INSTRUCTIONS
+        place.slot == self.slot && self.instructions < self.most_instructions
     }
 
     pub fn start_block(&mut self, core: CoreId) {
@@ -121,8 +120,11 @@ impl Recorder {
             };
             notes.push(format!("{shown} of {}, on the cores that finish last.", text::grouped(all_blocks.into())));
         }
-        if self.instructions >= MOST_INSTRUCTIONS {
-            notes.push(format!("Only the first {} instructions are shown.", text::grouped(MOST_INSTRUCTIONS as u64)));
+        if self.instructions >= self.most_instructions {
+            notes.push(format!(
+                "Only the first {} instructions are shown.",
+                text::grouped(self.most_instructions as u64)
+            ));
         }
         notes
     }

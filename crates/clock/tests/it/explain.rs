@@ -1,9 +1,16 @@
 //! Profiles and timelines.
 
-use pipeloom_base::timeline::{SliceKind, StallCause};
+use pipeloom_base::profile::Profile;
+use pipeloom_base::timeline::{SliceKind, StallCause, Timeline};
 use pipeloom_clock::{profile, profile_with_timeline};
 
 use crate::{Case, LOAD_TO_VECTOR, assert_near, buffer, repeat};
+
+impl Case {
+    fn timeline(&self) -> (Profile, Timeline) {
+        self.with(|kernel, launch, options| profile_with_timeline(kernel, launch, options, 1000)).unwrap()
+    }
+}
 
 /// Loads a tile and adds it to another, with one buffer, so that the two pipes take turns.
 fn taking_turns(blocks: u32, trips: u64) -> Case {
@@ -52,7 +59,7 @@ fn a_profile_agrees_with_the_estimate_and_with_itself() {
 
 #[test]
 fn a_timeline_has_arrows_a_critical_path_and_live_bytes() {
-    let (profile, timeline) = taking_turns(3, 4).with(profile_with_timeline).unwrap();
+    let (profile, timeline) = taking_turns(3, 4).timeline();
     let work: Vec<_> = timeline.slices.iter().filter(|slice| slice.kind == SliceKind::Work).collect();
     assert_eq!((work.len(), timeline.arrows.len()), (8, 8));
     assert!(work.iter().all(|slice| slice.critical) && work.is_sorted_by(|a, b| a.end <= b.start));
@@ -69,7 +76,7 @@ fn a_timeline_has_arrows_a_critical_path_and_live_bytes() {
 
 #[test]
 fn a_timeline_is_bounded() {
-    let (profile, timeline) = taking_turns(1, 5000).with(profile_with_timeline).unwrap();
-    assert!(timeline.slices.len() <= 20_000 && timeline.notes[0].starts_with("Only the first"));
+    let (profile, timeline) = taking_turns(1, 5000).timeline();
+    assert!(timeline.slices.len() <= 1000 && timeline.notes[0].starts_with("Only the first"));
     assert_eq!(timeline.cycles, profile.cycles);
 }

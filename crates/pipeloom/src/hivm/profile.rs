@@ -13,7 +13,7 @@ pub(crate) fn profile(job: &mut Job) -> Result<Profiled> {
     let launch = job.timed_launch(&kernel)?;
     let options = job.clock_options();
     let timed = if job.options.timeline {
-        pipeloom_clock::profile_with_timeline(&kernel, &launch, &options)
+        pipeloom_clock::profile_with_timeline(&kernel, &launch, &options, pipeloom_clock::LONG_TIMELINE)
             .map(|(profile, timeline)| (profile, Some(timeline)))
     } else {
         pipeloom_clock::profile(&kernel, &launch, &options).map(|profile| (profile, None))

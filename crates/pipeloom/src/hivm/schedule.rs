@@ -41,12 +41,15 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
     describe_repairs(job, &result.repaired);
     describe_steps(job, &result);
     describe_limits(job, &result, machine);
+    let shown = if job.options.timeline { pipeloom_clock::LONG_TIMELINE } else { pipeloom_clock::SHORT_TIMELINE };
     if cycles_before.is_some() && result.outcome != Outcome::Unchanged {
-        job.report.timelines.push(pipeloom_clock::profile_with_timeline(&kernel, &launch, &job.clock_options())?.1);
+        job.report
+            .timelines
+            .push(pipeloom_clock::profile_with_timeline(&kernel, &launch, &job.clock_options(), shown)?.1);
         job.report.marks = result.repaired;
     }
     let scheduled = Kernel::new(&result.module, job.kernel_name(), machine)?;
-    let (_, timeline) = pipeloom_clock::profile_with_timeline(&scheduled, &launch, &job.clock_options())?;
+    let (_, timeline) = pipeloom_clock::profile_with_timeline(&scheduled, &launch, &job.clock_options(), shown)?;
     job.report.timelines.push(timeline);
     job.report.chart();
     let program = Some(pipeloom_ir::print(&result.module));
