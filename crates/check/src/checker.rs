@@ -171,6 +171,10 @@ impl<'a> Checker<'a> {
         }
     }
 
+    pub fn faults(&mut self) -> &mut Faults {
+        &mut self.seen.faults
+    }
+
     fn start(&mut self, id: CoreId) {
         let place = self.setup.place(id);
         if self.blocks.len() <= place {

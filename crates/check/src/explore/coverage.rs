@@ -22,6 +22,9 @@ pub(super) fn describe(lab: &Lab<'_>, trials: &[Trial]) -> Vec<String> {
     if endless > 0 {
         sentences.push(format!("not covered: the end of {} that reached a step limit", launches_of(endless)));
     }
+    if trials.iter().all(|trial| trial.depth != Depth::Values) {
+        sentences.push("not covered: uninitialized reads, as no launch was short enough to compute".into());
+    }
     sentences.extend(flags(lab));
     sentences.push(
         "not covered: faults that depend on the real sizes, strides and indices, such as a tensor's bounds".into(),

@@ -3,6 +3,7 @@
 use pipeloom_base::Space;
 use pipeloom_ir::{Class, Mixed, Module, OpId, OpKind, SyncOp, ValueId};
 use pipeloom_sim::{Kernel, Param, ParamType};
+use rustc_hash::FxHashMap;
 
 /// A set of the kernel's parameters, [`BLOCK`] and [`DATA`]. A value depends on a tensor when it may be loaded from it.
 pub(super) type Sources = u128;
@@ -11,6 +12,9 @@ pub(super) type Sources = u128;
 pub(super) const BLOCK: Sources = 1 << 126;
 /// The contents of memory.
 pub(super) const DATA: Sources = 1 << 127;
+
+/// The elements of a tensor whose length matters, when nothing suggests one.
+const USUAL_LENGTH: i64 = 64;
 
 /// Parameters past the last bit share it.
 pub(super) fn bit(param: usize) -> Sources {
@@ -44,6 +48,8 @@ pub(super) struct Influence {
     pub ids: Sources,
     /// Each constant that something is compared with.
     pub thresholds: Vec<(Sources, i64)>,
+    /// By parameter: the tensors whose length the kernel reads, each with the length that its ops suggest.
+    pub measured: FxHashMap<usize, i64>,
     /// Whether there is a loop that may never end.
     pub may_spin: bool,
 }
@@ -52,8 +58,9 @@ impl Influence {
     pub fn new(kernel: &Kernel<'_>) -> Influence {
         let module = kernel.module();
         let ops = reachable_ops(kernel);
+        let measured = measured_tensors(kernel, &ops);
         let mut influence = Influence {
-            by_value: propagate(kernel, &ops),
+            by_value: propagate(kernel, &ops, &measured),
             choices: Vec::new(),
             effects: 0,
             addresses: 0,
@@ -63,6 +70,7 @@ impl Influence {
             longest_side: 1,
             ids: 0,
             thresholds: Vec::new(),
+            measured,
             may_spin: false,
         };
         ops.into_iter().for_each(|op| influence.note(module, op));
@@ -197,7 +205,41 @@ fn reachable_ops(kernel: &Kernel<'_>) -> Vec<OpId> {
     ops
 }
 
-fn propagate(kernel: &Kernel<'_>, ops: &[OpId]) -> Vec<Sources> {
+/// The tensors of no stated length that an op takes whole, or that `memref.dim` looks at.
+fn measured_tensors(kernel: &Kernel<'_>, ops: &[OpId]) -> FxHashMap<usize, i64> {
+    let module = kernel.module();
+    let mut whole = FxHashMap::default();
+    for (_, function) in kernel.functions() {
+        let open = kernel
+            .params()
+            .iter()
+            .enumerate()
+            .filter(|(_, param)| matches!(param.ty, ParamType::Buffer { count: None, .. }));
+        whole.extend(open.map(|(index, param)| (module.args(module.body(function))[param.position], index)));
+    }
+    let mut measured = FxHashMap::default();
+    for &op in ops {
+        let (kind, operands) = (module.kind(op), module.operands(op));
+        for tensor in operands.iter().filter_map(|operand| whole.get(operand).copied()).collect::<Vec<_>>() {
+            if matches!(
+                kind,
+                OpKind::MemRefCast
+                    | OpKind::MemorySpaceCast
+                    | OpKind::CollapseShape
+                    | OpKind::ExpandShape
+                    | OpKind::HivmBitcast
+            ) {
+                whole.insert(module.result(op), tensor);
+            } else if kind == OpKind::Dim || kind.class() == Class::Tensor {
+                let partner = operands.iter().find_map(|&operand| module.memref(operand)?.count());
+                measured.insert(tensor, partner.map_or(USUAL_LENGTH, |count| count as i64));
+            }
+        }
+    }
+    measured
+}
+
+fn propagate(kernel: &Kernel<'_>, ops: &[OpId], measured: &FxHashMap<usize, i64>) -> Vec<Sources> {
     let module = kernel.module();
     let is_tensor = |(_, param): &(usize, &Param)| matches!(param.ty, ParamType::Buffer { .. });
     let tensors =
@@ -206,7 +248,8 @@ fn propagate(kernel: &Kernel<'_>, ops: &[OpId]) -> Vec<Sources> {
     let mut flow = Flow { module, sources, holds, changed: true };
     for (_, function) in kernel.functions() {
         for entry @ (index, param) in kernel.params().iter().enumerate() {
-            let table = if is_tensor(&entry) { &mut flow.holds } else { &mut flow.sources };
+            let table =
+                if is_tensor(&entry) && !measured.contains_key(&index) { &mut flow.holds } else { &mut flow.sources };
             table[module.args(module.body(function))[param.position].index()] = bit(index);
         }
     }

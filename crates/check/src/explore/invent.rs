@@ -1,6 +1,8 @@
 //! The launch that a kernel was most likely written for: full tiles, a few trips of each loop, and rows that do not
 //! overlap.
 
+use std::cmp::Reverse;
+
 use pipeloom_base::Result;
 use pipeloom_ir::OpId;
 use pipeloom_sim::{Kernel, Launch, Param, ParamType};
@@ -14,16 +16,18 @@ use crate::{Checks, Options};
 const TRIPS: u64 = 8;
 /// No invented size is larger, so that products of two stay within `i32` for small tiles.
 const MAX_VALUE: i64 = 1 << 22;
+/// The most elements of a tensor whose length the kernel reads.
+const MAX_LENGTH: i64 = 1 << 16;
 /// The instructions that the search for one value may take.
-const TUNING_BUDGET: u64 = 1_000_000;
+const TUNING_BUDGET: u64 = 300_000;
 
 /// A launch for a kernel that came with none: one block for each core, and tensors just large enough.
 pub fn invent_launch(kernel: &Kernel<'_>) -> Result<Launch> {
-    let options = Options { checks: Checks::Order, ..Options::default() };
+    let options = Options { checks: Checks::None, ..Options::default() };
     let lab = Lab::new(kernel, &[], &options);
     let mut recipe = lab.ordinary(kernel.resident_blocks(), TRIPS)?;
     loop {
-        let trial = lab.run(&recipe, Depth::Patient)?;
+        let trial = lab.insist(&recipe)?;
         // A kernel with tensors of fixed size has work for only so many blocks.
         let fewer = Recipe { grid: recipe.grid.map(|size| (size.next_power_of_two() / 2).max(1)), ..recipe.clone() };
         if trial.strains().next().is_none() || fewer == recipe {
@@ -71,9 +75,10 @@ impl Knob {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
     ends: bool,
-    fewer_strains: std::cmp::Reverse<usize>,
+    fewer_strains: Reverse<usize>,
     trips: u64,
     bytes: u64,
+    less_work: Reverse<u64>,
 }
 
 impl Lab<'_> {
@@ -82,6 +87,7 @@ impl Lab<'_> {
         let (module, function) = (self.kernel.module(), self.kernel.entry().function());
         let knob = |(arg, param): (usize, &Param)| {
             let (sort, largest) = match param.ty {
+                _ if self.influence.measured.contains_key(&arg) => (Sort::Integer, MAX_LENGTH),
                 ParamType::Buffer { dtype, count, .. } => (Sort::Tensor, Fill::last(dtype, count)),
                 ParamType::Scalar(dtype) if dtype.is_float() => (Sort::Float, 1 << 10),
                 ParamType::Scalar(dtype) => {
@@ -128,9 +134,18 @@ impl Lab<'_> {
         knobs.iter().for_each(|knob| recipe.values[knob.arg] = self.least(knob));
         let amounts: Vec<&Knob> =
             knobs.iter().filter(|knob| self.sets_amount(knob) && knob.sort != Sort::Float).collect();
+        if self.kernel.needs_values() && self.attempt(&recipe, Depth::Ends)?.is_none() {
+            // Most likely it divides by something that it loads.
+            let tensors = knobs.iter().filter(|knob| knob.sort == Sort::Tensor);
+            tensors.for_each(|knob| recipe.values[knob.arg] = Fill::ONES.min(knob.largest));
+        }
         // A second round sees the loops and tiles that the first has opened.
-        for knob in amounts.iter().cycle().take((2 * amounts.len()).saturating_sub(1)) {
-            recipe.values[knob.arg] = self.best_value(knob, &recipe, trips)?;
+        let mut settled = 0;
+        for knob in amounts.iter().cycle().take(2 * amounts.len()) {
+            if settled < amounts.len() {
+                let value = self.best_value(knob, &recipe, trips)?;
+                settled = if std::mem::replace(&mut recipe.values[knob.arg], value) == value { settled + 1 } else { 1 };
+            }
         }
         let sizes = amounts.iter().filter(|knob| knob.sort == Sort::Integer).map(|knob| recipe.values[knob.arg]);
         let widest = sizes.fold(self.influence.longest_side, i64::max);
@@ -143,13 +158,19 @@ impl Lab<'_> {
     /// Whether an argument only places things in memory, further apart the larger it is.
     pub(super) fn is_pitch(&self, knob: &Knob) -> bool {
         let Influence { addresses, element_strides, .. } = self.influence;
-        knob.sort == Sort::Integer && !self.sets_amount(knob) && knob.is_in(addresses & !element_strides)
+        knob.sort == Sort::Integer
+            && !self.influence.measured.contains_key(&knob.arg)
+            && !self.sets_amount(knob)
+            && knob.is_in(addresses & !element_strides)
     }
 
     /// For a scalar, the least positive value that keeps the rows of a tile apart.
     fn least(&self, knob: &Knob) -> i64 {
         if knob.sort == Sort::Tensor {
             return 0;
+        }
+        if let Some(&length) = self.influence.measured.get(&knob.arg) {
+            return length;
         }
         let rows = self.influence.row_strides.iter().filter(|&&(sources, _)| knob.is_in(sources));
         let row = rows.map(|&(_, length)| length).max().unwrap_or(1);
@@ -189,7 +210,8 @@ fn score(trial: &Trial, trips: u64) -> Score {
     let enough = trips * u64::from(trial.recipe.blocks().min(2));
     Score {
         ends: !path.ran_out,
-        fewer_strains: std::cmp::Reverse(trial.strains().count()),
+        less_work: Reverse(path.choices.values().map(|outcomes| outcomes.most_trips).sum()),
+        fewer_strains: Reverse(trial.strains().count()),
         trips: path.choices.values().map(|outcomes| outcomes.most_trips.min(trips)).sum(),
         bytes: path.work.values().map(|work| work.bytes / work.runs * work.runs.min(enough)).sum(),
     }

@@ -14,7 +14,7 @@ use pipeloom_base::{Result, Severity};
 use pipeloom_sim::Kernel;
 pub use recipe::describe_launch;
 use search::Search;
-use trial::Lab;
+use trial::{Depth, Lab};
 use verdict::{Case, Verdict};
 
 use crate::checker::UsedFlags;
@@ -52,7 +52,11 @@ pub fn explore(kernel: &Kernel<'_>, aliases: &[(usize, usize)], options: &Option
         report.coverage = coverage::describe(&lab, &search.trials);
         if !report.has_errors() {
             let mut traces = Traces::default();
-            search.trials.iter().filter(|trial| !trial.path.ran_out).for_each(|trial| traces.merge(&trial.seen.traces));
+            search
+                .trials
+                .iter()
+                .filter(|trial| !trial.path.ran_out && trial.depth != Depth::Values)
+                .for_each(|trial| traces.merge(&trial.seen.traces));
             report.redundant = narrator.redundant(&traces, "every launch that was tried");
         }
     }

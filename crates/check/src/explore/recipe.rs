@@ -6,6 +6,8 @@ use pipeloom_base::DType;
 use pipeloom_compute::Contents;
 use pipeloom_sim::{Arg, Kernel, Launch, ParamType};
 
+use super::influence::Influence;
+
 /// The elements of a tensor whose size is still open. Untouched bytes cost nothing.
 pub(super) const OPEN_COUNT: u64 = 1 << 40;
 /// The most elements of a tensor that holds a [`Fill::Ramp`].
@@ -14,7 +16,8 @@ const RAMP_COUNT: u64 = 1 << 12;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Recipe {
     pub grid: [u32; 3],
-    /// For each argument. A float is this many halves, and a tensor has this position in [`Fill::ALL`].
+    /// For each argument. A float is this many halves. For a tensor it is the length, if the kernel reads that, and
+    /// else a position in [`Fill::ALL`].
     pub values: Vec<i64>,
 }
 
@@ -31,19 +34,20 @@ pub(super) enum Fill {
 }
 
 impl Fill {
-    /// The position of [`Fill::Random`].
+    /// Positions in [`Fill::ALL`].
     pub const RANDOM: i64 = 1;
+    pub const ONES: i64 = 3;
     /// What drives loops and branches on loaded values: links that end, lengths, and running offsets.
     const ALL: [Fill; 10] = [
         Fill::Zeros,
         Fill::Random,
-        Fill::Ramp { first: -1, step: 1 },
+        Fill::Ramp { first: 0, step: 160 },
         Fill::Ramp { first: 1, step: 0 },
+        Fill::Ramp { first: -1, step: 1 },
         Fill::Ramp { first: 0, step: 1 },
         Fill::Ramp { first: 2, step: 1 },
         Fill::Ramp { first: 0, step: 5 },
         Fill::Ramp { first: 0, step: 40 },
-        Fill::Ramp { first: 0, step: 160 },
         Fill::Ramp { first: 0, step: 4096 },
     ];
 
@@ -80,10 +84,13 @@ impl Recipe {
     }
 
     /// The arguments, where `count` gives the elements of a tensor whose type does not.
-    pub fn args(&self, kernel: &Kernel<'_>, count: impl Fn(usize) -> u64) -> Vec<Arg> {
+    pub fn args(&self, kernel: &Kernel<'_>, influence: &Influence, count: impl Fn(usize) -> u64) -> Vec<Arg> {
         let args = kernel.params().iter().zip(&self.values).enumerate().map(|(arg, (param, &value))| match param.ty {
             ParamType::Scalar(dtype) if dtype.is_float() => Arg::Float(value as f64 / 2.0),
             ParamType::Scalar(_) => Arg::Int(value),
+            ParamType::Buffer { dtype, .. } if influence.measured.contains_key(&arg) => {
+                Fill::Zeros.tensor(dtype, value as u64, 0)
+            }
             ParamType::Buffer { dtype, count: fixed, .. } => {
                 Fill::ALL[value as usize].tensor(dtype, fixed.unwrap_or_else(|| count(arg)), arg as u64)
             }

@@ -18,12 +18,14 @@ use crate::Checks;
 /// Enough trips to use up the event ids, or to overflow a cross-core counter.
 const LONG_LOOP: u64 = 36;
 /// In instructions: for `check`, and for the scheduler's check of its own result.
-const THOROUGH_BUDGET: u64 = 4_000_000;
+const THOROUGH_BUDGET: u64 = 2_000_000;
 const QUICK_BUDGET: u64 = 150_000;
 const COMBINATIONS: usize = 300;
-/// The most launches, and bytes of global memory, for which values are computed.
+/// The most launches, and instructions, for which values are computed.
 const VALUE_RUNS: usize = 24;
-const VALUE_BYTES: u64 = 256 << 20;
+const VALUE_BUDGET: u64 = 1_000_000;
+/// The bytes of global memory that cost about as much to move as one instruction to check.
+const BYTES_PER_INSTRUCTION: u64 = 128;
 /// Sizes and strides so large, and so unlike, that tiles meet only if the kernel means them to.
 const WIDE_VALUES: [i64; 6] = [257 << 6, 389 << 6, 521 << 6, 647 << 6, 773 << 6, 911 << 6];
 
@@ -45,11 +47,11 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn run(lab: &'a Lab<'a>) -> Result<Search<'a>> {
         let base = lab.ordinary(2, MANY)?;
-        let first = lab.run(&base, Depth::Patient)?;
+        let first = lab.insist(&base)?;
         let is_thorough = lab.options.checks == Checks::All;
         let budget = if is_thorough { THOROUGH_BUDGET } else { QUICK_BUDGET };
         // A large kernel still gets a few launches for each argument.
-        let budget = budget.max(first.path.cost.min(budget) * if is_thorough { 40 } else { 12 });
+        let budget = budget.max(first.path.cost.min(budget) * if is_thorough { 16 } else { 6 });
         let tried = FxHashMap::from_iter([(base.clone(), Some(0))]);
         let mut search = Search {
             lab,
@@ -221,13 +223,14 @@ impl<'a> Search<'a> {
     /// Runs some of the launches again with their values: those that went a new way, or had another number of blocks.
     fn compute_values(&mut self, base: &Recipe) -> Result<()> {
         let mut ways = FxHashSet::default();
-        let mut bytes = 0;
+        let mut spent = 0;
         let worthwhile = self.trials.iter().filter(|trial| {
             let moved: u64 = trial.path.work.values().map(|work| work.bytes).sum();
+            let cost = trial.path.cost + moved / BYTES_PER_INSTRUCTION;
             let is_new = !trial.path.ran_out
-                && bytes + moved <= VALUE_BYTES
+                && spent + cost <= VALUE_BUDGET
                 && ways.insert((trial.path.signature(), trial.recipe.grid, moved.max(1).ilog2()));
-            bytes += if is_new { moved } else { 0 };
+            spent += if is_new { cost } else { 0 };
             is_new
         });
         let mut recipes: Vec<Recipe> = worthwhile.take(VALUE_RUNS).map(|trial| trial.recipe.clone()).collect();

@@ -9,7 +9,7 @@ use pipeloom_sim::{Context, Event, Instruction, Kernel, Launch, Observer, ParamT
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::influence::{Influence, Sources, bit};
-use super::recipe::{OPEN_COUNT, Recipe};
+use super::recipe::{OPEN_COUNT, Recipe, describe_launch};
 use crate::checker::{Checker, Seen, Setup};
 use crate::fault::{Defect, Fault};
 use crate::memory::Placement;
@@ -79,13 +79,20 @@ impl Path {
 
 struct Probe<'a> {
     checker: Checker<'a>,
+    /// For when the checker does not look at accesses.
+    placement: Option<&'a Placement<'a>>,
     path: Path,
 }
 
 impl Observer for Probe<'_> {
     fn observe(&mut self, at: &Context<'_>, event: Event<'_>) {
         match event {
-            Event::Execute(Instruction::Work(work)) => self.path.touch(at.op, work.accesses),
+            Event::Execute(Instruction::Work(work)) => {
+                self.path.touch(at.op, work.accesses);
+                if let Some(placement) = self.placement {
+                    placement.check(at, &work, self.checker.faults());
+                }
+            }
             Event::LoopEnd { trips } => {
                 let outcomes = self.path.choices.entry(at.op).or_default();
                 outcomes.classes |= 1 << trips.min(MANY);
@@ -106,7 +113,7 @@ impl Observer for Probe<'_> {
 /// How closely a launch is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Depth {
-    /// Only its first and last block.
+    /// Only its first and last block, and not their order.
     Ends,
     Order,
     /// Only the first trips of long loops.
@@ -176,15 +183,22 @@ impl<'a> Lab<'a> {
         self.kernel.params().len() - if self.has_grid { 3 } else { 0 }
     }
 
-    /// The scalars whose values are invented.
+    /// The scalars, and the lengths of tensors, that are invented.
     pub fn invented(&self) -> Sources {
-        let is_scalar = |&arg: &usize| matches!(self.kernel.params()[arg].ty, ParamType::Scalar(_));
+        let is_scalar = |&arg: &usize| {
+            matches!(self.kernel.params()[arg].ty, ParamType::Scalar(_)) || self.influence.measured.contains_key(&arg)
+        };
         (0..self.arg_count()).filter(is_scalar).fold(0, |sources, arg| sources | bit(arg))
     }
 
     fn launch(&self, recipe: &Recipe, count: impl Fn(usize) -> u64) -> Launch {
         let grid = self.has_grid.then_some(recipe.grid);
-        Launch { blocks: recipe.blocks(), grid, args: recipe.args(self.kernel, count), aliases: self.aliases.to_vec() }
+        Launch {
+            blocks: recipe.blocks(),
+            grid,
+            args: recipe.args(self.kernel, &self.influence, count),
+            aliases: self.aliases.to_vec(),
+        }
     }
 
     /// The trial's launch, with tensors just large enough.
@@ -200,12 +214,30 @@ impl<'a> Lab<'a> {
         }
     }
 
-    pub fn run(&self, recipe: &Recipe, depth: Depth) -> Result<Trial> {
+    /// Runs a launch that has to work.
+    pub fn insist(&self, recipe: &Recipe) -> Result<Trial> {
+        self.run(recipe, Depth::Patient).map_err(|error| match error.kind {
+            ErrorKind::BadInput => {
+                let launch = describe_launch(self.kernel, &self.launch(recipe, |_| 1));
+                error
+                    .note(format!("with no launch given, pipeloom tried {launch}"))
+                    .help("give a launch that suits the kernel")
+            }
+            _ => error,
+        })
+    }
+
+    fn run(&self, recipe: &Recipe, depth: Depth) -> Result<Trial> {
         let run = Run::new(self.kernel, &self.launch(recipe, |_| OPEN_COUNT), self.sim_options(depth))?;
-        let records = self.options.checks == Checks::All && depth != Depth::Ends;
-        let setup = Setup::new(&run, &self.placement, Checks::Order, records);
+        let checks = if depth == Depth::Ends { Checks::None } else { self.options.checks };
+        let records = checks == Checks::All && depth != Depth::Values;
+        let setup = Setup::new(&run, &self.placement, checks, records);
         let path = Path { reach: vec![0; run.tensors().len()], cost: START_COST, ..Path::default() };
-        let mut probe = Probe { checker: Checker::new(&setup), path };
+        let mut probe = Probe {
+            checker: Checker::new(&setup),
+            placement: (checks == Checks::None).then_some(&self.placement),
+            path,
+        };
         let (mut group, last) = (run.group(0), run.group_count() - 1);
         for index in (0..=last).filter(|&index| depth != Depth::Ends || index == 0 || index == last) {
             group.restart(index);

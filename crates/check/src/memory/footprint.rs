@@ -27,6 +27,9 @@ impl Footprint {
     pub fn of(view: &View) -> Option<Footprint> {
         let bits = i64::from(view.dtype.bits());
         let mut start = view.first_bit();
+        if let Some(count) = contiguous_count(view) {
+            return Some(Footprint { start, run: count * bits, repeats: SmallVec::new() });
+        }
         let mut dims = SmallVec::<[Repeat; 4]>::new();
         for (&count, &stride) in view.shape().iter().zip(view.steps()) {
             if count <= 0 {
@@ -62,6 +65,12 @@ impl Footprint {
         bytes(self.start, reach + self.run)
     }
 
+    /// Its bytes, if they are one run.
+    #[inline]
+    pub fn as_run(&self) -> Option<Range<i64>> {
+        self.repeats.is_empty().then(|| bytes(self.start, self.run))
+    }
+
     /// Grows a single run by another that touches or overlaps it, and tells whether it could.
     pub fn absorb(&mut self, other: &Footprint) -> bool {
         let (end, other_end) = (self.start + self.run, other.start + other.run);
@@ -95,6 +104,13 @@ impl Footprint {
             _ => piece(self),
         }
     }
+}
+
+/// The number of elements, if there are some and they lie in row-major order with no gaps.
+#[inline]
+fn contiguous_count(view: &View) -> Option<i64> {
+    let mut dims = view.shape().iter().zip(view.steps()).rev();
+    dims.try_fold(1, |count, (&size, &stride)| (size == 1 || size > 1 && stride == count).then(|| count * size))
 }
 
 fn bytes(first_bit: i64, bits: i64) -> Range<i64> {

@@ -44,13 +44,22 @@ impl Shadow {
         stamp: &Arc<Stamp>,
         mut conflict: impl FnMut(&Arc<Stamp>, Range<i64>),
     ) {
+        if let Some(run) = footprint.as_run() {
+            return split_at_pages(run)
+                .for_each(|(number, bytes)| self.page(region, number).record(bytes, stamp, &mut conflict));
+        }
         let mut pieces = footprint.runs().flat_map(split_at_pages).peekable();
         while let Some(&(number, _)) = pieces.peek() {
-            let page = self.pages.entry((region, number)).or_insert_with(|| self.spare.pop().unwrap_or_default());
+            let page = self.page(region, number);
             while let Some((_, bytes)) = pieces.next_if(|&(next, _)| next == number) {
                 page.record(bytes, stamp, &mut conflict);
             }
         }
+    }
+
+    #[inline]
+    fn page(&mut self, region: Region, number: i64) -> &mut Page {
+        self.pages.entry((region, number)).or_insert_with(|| self.spare.pop().unwrap_or_default())
     }
 
     /// Shows `found` each remembered access to `bytes`.
@@ -82,6 +91,9 @@ pub(crate) fn intersection(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
 
 impl Page {
     fn overlapping(&self, bytes: &Range<i64>) -> Range<usize> {
+        if self.0.last().is_none_or(|last| last.bytes.end <= bytes.start) {
+            return self.0.len()..self.0.len();
+        }
         let first = self.0.partition_point(|cell| cell.bytes.end <= bytes.start);
         first..first + self.0[first..].iter().take_while(|cell| cell.bytes.start < bytes.end).count()
     }
