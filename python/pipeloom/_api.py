@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Program = str | os.PathLike[str]
-"""A path, or text. A string is text if it has a line break, or names no file and cannot be meant to."""
+"""A path, or text. A string is text if it has a line break, or has a `,` or a `{` and names no file."""
 
 
 class Reading(TypedDict, total=False):
@@ -41,26 +41,31 @@ class Launching(Reading, total=False):
     max_steps: int | None
 
 
+class Scheduling(Launching, total=False):
+    """The keywords of `schedule`, which adds those for the mini ISA."""
+
+    strategy: str
+    compare: bool
+    time_limit: float | None
+    keep_registers: bool
+    keep_loads: bool
+    cores: int | None
+
+
 def schedule(
     program: Program,
     args: Sequence[Any] | None = None,
     *,
     mode: Literal["full", "sync-only", "keep-sync"] = "full",
-    strategy: str | None = None,
-    keep_registers: bool = False,
-    cores: int | None = None,
-    time_limit: float | None = None,
     timeline: bool = True,
-    **options: Unpack[Launching],
+    **options: Unpack[Scheduling],
 ) -> Scheduled:
     """Reorders, pipelines and synchronises a program, and checks the result.
 
-    A launch only tells what to tune for. `mode` limits what may change in an HIVM kernel; `strategy`,
-    `keep_registers`, `cores` and `time_limit` are for the mini ISA. Raises `KernelError` if the program has a fault
-    that no schedule repairs, such as an access out of bounds.
+    A launch only tells what to tune for. `mode` limits what may change in an HIVM kernel. Raises `KernelError` if the
+    program has a fault that no schedule repairs, such as an access out of bounds.
     """
-    mini = {"strategy": strategy, "keep_registers": keep_registers, "cores": cores, "time_limit": time_limit}
-    outcome = _call("schedule", program, args, {**options, **mini, "mode": mode, "timeline": timeline})
+    outcome = _call("schedule", program, args, {**options, "mode": mode, "timeline": timeline})
     fields, (before, after) = report_fields(outcome), outcome.cycles
     if outcome.program is None or after is None:
         raise KernelError(fields["text"])

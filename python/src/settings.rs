@@ -1,8 +1,9 @@
 //! Turns keyword arguments into the library's options.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use pipeloom::{Arg, DType, Launch, Machine, Mode, Options, Tensor};
+use pipeloom::{Arg, DType, Launch, Machine, Mode, Options, Tensor, mini};
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PySlice, PyString};
@@ -62,6 +63,24 @@ fn set(options: &mut Options, key: &str, value: &Bound<'_, PyAny>) -> PyResult<b
         "mode" => {
             let modes = [("full", Mode::Full), ("sync-only", Mode::SyncOnly), ("keep-sync", Mode::KeepSync)];
             options.mode = choose(key, value, &modes)?;
+        }
+        _ => return set_mini(&mut options.mini, key, value),
+    }
+    Ok(true)
+}
+
+fn set_mini(options: &mut mini::Options, key: &str, value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    match key {
+        "unordered" => options.unordered = value.is_truthy()?,
+        "strategy" => options.strategy = value.extract::<String>()?.parse().map_err(exception)?,
+        "compare" => options.compare = value.is_truthy()?,
+        "keep_registers" => options.keep_registers = value.is_truthy()?,
+        "keep_loads" => options.keep_loads = value.is_truthy()?,
+        "cores" => options.cores = value.extract()?,
+        "to" => options.to_hivm = choose(key, value, &[("hivm", true), ("intrinsics", false)])?,
+        "time_limit" => {
+            let limit = Duration::try_from_secs_f64(value.extract()?);
+            options.time_limit = Some(limit.map_err(|error| PyOverflowError::new_err(error.to_string()))?);
         }
         _ => return Ok(false),
     }

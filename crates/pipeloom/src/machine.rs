@@ -1,7 +1,10 @@
 //! Machine descriptions, by name or from a file.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use pipeloom_base::Source;
+use pipeloom_base::text::plain_punctuation;
 use pipeloom_machine::Description;
 
 use crate::report::Warning;
@@ -37,8 +40,11 @@ impl Machine {
                 Err(_) => {}
             }
         }
-        let source = files::read_settings(&path)?;
-        let description = pipeloom_machine::parse(&source)?;
+        let parse = |source: Arc<Source>| pipeloom_machine::parse(&source).map(|description| (description, source));
+        let saved = files::read_settings(&path)?;
+        // Full-width punctuation and no-break spaces are TOML only inside strings, where they should stay as typed.
+        let plain = || Arc::new(Source::new(saved.name(), plain_punctuation(saved.text())));
+        let (description, source) = parse(Arc::clone(&saved)).or_else(|error| parse(plain()).map_err(|_| error))?;
         let warnings = description.warnings.iter().map(|each| Warning::new(each.clone(), &source)).collect();
         Ok(Machine { description, warnings, file: Some(path) })
     }

@@ -54,3 +54,9 @@ pub struct Options {
     /// Stops the work from another thread, and tells how far it is.
     pub control: Control,
 }
+
+impl Options {
+    pub(crate) fn thread_count(&self) -> usize {
+        if self.threads == 0 { std::thread::available_parallelism().map_or(1, usize::from) } else { self.threads }
+    }
+}

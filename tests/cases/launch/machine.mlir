@@ -15,6 +15,11 @@
 // CHECK: on mine
 // CHECK: warning{{...}}vectr
 
+// Full-width punctuation is taken in a machine file too.
+// WRITE: %t/wide.toml format ＝ 1\nbase = “Ascend950”\nname = "wide"
+// RUN: pipeloom check %s --machine %t/wide.toml
+// CHECK: on wide
+
 // WRITE: %t/launch.json {"device":\n"Ascend910B5"}
 // RUN: pipeloom check %s --launch %t/launch.json
 // EXIT: 2

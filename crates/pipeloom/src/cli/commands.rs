@@ -80,7 +80,11 @@ fn run(args: &args::Run, mut options: Options) -> Result<Outcome, Error> {
     let paths: Vec<PathBuf> = ran.outputs.iter().map(|output| folder.join(format!("{}.npy", output.name()))).collect();
     let guard = guard(&args.input.file, &options, args.overwrite);
     paths.iter().try_for_each(|path| guard.spare_inputs(path))?;
-    Ok(Outcome::from(ran.report).with_tensors(folder, paths.into_iter().zip(ran.outputs)))
+    Ok(Outcome::from(ran.report).with_tensors(
+        folder,
+        paths.into_iter().zip(ran.outputs).collect(),
+        options.thread_count(),
+    ))
 }
 
 fn check(args: &args::Check, mut options: Options) -> Result<Outcome, Error> {

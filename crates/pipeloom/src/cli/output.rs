@@ -8,9 +8,10 @@ use anstream::{AutoStream, ColorChoice};
 use pipeloom_base::text::{counted, io_reason};
 use pipeloom_base::{self as base};
 use same_file::Handle;
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 use super::watch::Signals;
+use crate::files::in_parallel;
 use crate::report::Warning;
 use crate::{Error, Output, Report};
 
@@ -26,6 +27,8 @@ pub(super) struct Outcome {
     printed: Option<Vec<u8>>,
     folder: Option<PathBuf>,
     files: Vec<(PathBuf, Contents)>,
+    /// For writing them. 0 and 1 both mean this thread alone.
+    threads: usize,
 }
 
 enum Contents {
@@ -62,10 +65,11 @@ impl Outcome {
         self
     }
 
-    pub fn with_tensors(mut self, folder: &Path, tensors: impl ExactSizeIterator<Item = (PathBuf, Output)>) -> Self {
+    pub fn with_tensors(mut self, folder: &Path, tensors: Vec<(PathBuf, Output)>, threads: usize) -> Self {
         self.say(format!("wrote {} to {}", counted(tensors.len() as u64, "tensor"), folder.display()));
         self.folder = Some(folder.to_owned());
-        self.files.extend(tensors.map(|(path, tensor)| (path, Contents::Tensor(tensor))));
+        self.threads = threads;
+        self.files.extend(tensors.into_iter().map(|(path, tensor)| (path, Contents::Tensor(tensor))));
         self
     }
 
@@ -113,16 +117,16 @@ impl Outcome {
             staged.map_err(|error| cannot_write(path, &error))
         };
         let _deferred = signals.defer();
-        let staged: Vec<Option<Staged>> = self.files.iter().map(stage).collect::<base::Result<_>>()?;
+        let staged: Vec<Option<Staged>> = in_parallel(&self.files, self.threads, stage)?;
         staged.into_iter().flatten().try_for_each(|Staged { file, target }| {
-            file.persist(&target).map(drop).map_err(|failure| cannot_write(&target, &failure.error))
+            file.persist(&target).map_err(|failure| cannot_write(&target, &failure.error))
         })
     }
 }
 
 /// New contents beside the file that they will replace. Dropping them removes them.
 struct Staged {
-    file: NamedTempFile,
+    file: TempPath,
     target: PathBuf,
 }
 
@@ -151,7 +155,7 @@ impl Staged {
             file.as_file().set_permissions(old.permissions())?;
         }
         fill(file.as_file())?;
-        Ok(Some(Staged { file, target }))
+        Ok(Some(Staged { file: file.into_temp_path(), target }))
     }
 }
 

@@ -69,7 +69,7 @@ impl<'a> Job<'a> {
         self.options.launch.as_ref().filter(|launch| launch.is_given())
     }
 
-    fn aliases(&self) -> Vec<(usize, usize)> {
+    pub(crate) fn aliases(&self) -> Vec<(usize, usize)> {
         let in_launch = self.options.launch.iter().flat_map(|launch| &launch.aliases);
         in_launch.chain(&self.options.aliases).copied().collect()
     }
@@ -77,7 +77,7 @@ impl<'a> Job<'a> {
     /// Tensor files are read only as far as `data` or the kernel's branches and addresses need them.
     fn bind(&self, launch: &Launch, kernel: &Kernel, data: Data) -> Result<Bound> {
         let data = if kernel.needs_values() { Data::Read } else { data };
-        launch.bind(kernel, self.program.source(), self.aliases(), self.options.seed, data)
+        launch.bind(kernel, self, data)
     }
 
     /// The launch to time: the user's, or else an invented one, which the report then states.

@@ -41,6 +41,7 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
     describe_repairs(job, &result.repaired);
     describe_steps(job, &result);
     describe_limits(job, &result, machine);
+<<<<<<< Updated upstream
     let shown = if job.options.timeline { pipeloom_clock::LONG_TIMELINE } else { pipeloom_clock::SHORT_TIMELINE };
     if cycles_before.is_some() && result.outcome != Outcome::Unchanged {
         job.report
@@ -52,6 +53,21 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
     let (_, timeline) = pipeloom_clock::profile_with_timeline(&scheduled, &launch, &job.clock_options(), shown)?;
     job.report.timelines.push(timeline);
     job.report.chart();
+=======
+    if job.options.timeline {
+        let clock = job.clock_options();
+        let timeline = |kernel| pipeloom_clock::profile_with_timeline(kernel, &launch, &clock).map(|timed| timed.1);
+        if cycles_before.is_some() && result.outcome != Outcome::Unchanged {
+            job.report.timelines.push(timeline(&kernel)?);
+            job.report.marks = result.repaired;
+        }
+        let scheduled = Kernel::new(&result.module, job.kernel_name(), machine)?;
+        job.report.timelines.push(timeline(&scheduled)?);
+        job.report.say("");
+        job.report.chart();
+    }
+    job.report.say(format!("\nchecked the result: {}", job.report.tally()));
+>>>>>>> Stashed changes
     let program = Some(pipeloom_ir::print(&result.module));
     Ok(Scheduled { program, cycles_before, cycles_after, report: job.finish() })
 }
@@ -77,7 +93,7 @@ fn describe_repairs(job: &mut Job, repaired: &[Finding]) {
         let place = finding.diagnostic.labels.first().map(|label| label.span).filter(|span| span.is_known());
         let (kind, line) = (finding.kind.name(), place.map(|span| source.line(span)));
         let at = line.map(|line| format!(" at line {line}")).unwrap_or_default();
-        job.report.say(format!("  repaired a {kind}{at}: {}", finding.diagnostic.message));
+        job.report.say(format!("  repaired the {kind}{at}: {}", finding.diagnostic.message));
         entries.push(json!({"kind": kind, "line": line, "message": finding.diagnostic.message}));
     }
     job.report.set("repaired", entries);

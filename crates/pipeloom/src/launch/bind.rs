@@ -9,7 +9,8 @@ use pipeloom_sim::{self as sim, Kernel, Param, ParamType};
 use pipeloom_tensor::{self as tensor, Header, Tolerance, numpy_name};
 
 use super::{Arg, Launch, Placed, Shape};
-use crate::Tensor;
+use crate::files::in_parallel;
+use crate::{Job, Tensor};
 
 /// Twice the largest device's memory. Elements that are never written cost nothing.
 const MAX_GENERATED_BYTES: u64 = 256 << 30;
@@ -38,14 +39,8 @@ pub(crate) struct Expectation {
 }
 
 impl Launch {
-    pub(crate) fn bind(
-        &self,
-        kernel: &Kernel,
-        program: &Source,
-        aliases: Vec<(usize, usize)>,
-        seed: u64,
-        data: Data,
-    ) -> Result<Bound> {
+    pub(crate) fn bind(&self, kernel: &Kernel, job: &Job, data: Data) -> Result<Bound> {
+        let (program, aliases) = (job.program.source(), job.aliases());
         let (blocks, grid) = match self.shape.as_ref().map_or(Shape::Blocks(1), |shape| shape.value) {
             Shape::Blocks(blocks) => (blocks, None),
             Shape::Grid(sizes) => (sizes.into_iter().fold(1, u32::saturating_mul), Some(sizes)),
@@ -53,7 +48,7 @@ impl Launch {
         let mut launch = sim::Launch { blocks, grid, args: vec![sim::Arg::Int(0); self.args.value.len()], aliases };
         sim::check_shape(kernel, &launch).map_err(|error| self.blame(error, program, self.args.span))?;
         let headers;
-        (launch.args, headers) = self.bind_args(kernel, program, seed, data)?;
+        (launch.args, headers) = self.bind_args(kernel, job, data)?.into_iter().unzip();
         if let Err(error) = sim::Run::new(kernel, &launch, sim::Options::default()) {
             let is_blamed = |param: &Param| error.diagnostics[0].labels.iter().any(|label| label.span == param.span);
             let blamed = kernel.params().iter().zip(&self.args.value).find(|(param, _)| is_blamed(param));
@@ -62,28 +57,13 @@ impl Launch {
         Ok(Bound { launch, headers })
     }
 
-    fn bind_args(
-        &self,
-        kernel: &Kernel,
-        program: &Source,
-        seed: u64,
-        data: Data,
-    ) -> Result<(Vec<sim::Arg>, Vec<Option<Header>>)> {
-        let (params, args) = (kernel.params(), &self.args.value);
-        let bind = |index: usize| {
-            let slot = Slot { index, param: &params[index], giver: "the launch" };
-            let seed = seed.rotate_left(16) ^ index as u64;
-            slot.bind(&args[index].value, seed, data).map_err(|error| self.blame(error, program, args[index].span))
-        };
-        std::thread::scope(|scope| {
-            // Reading a large file is mostly page faults, which threads take side by side.
-            let spawn = |index: usize| is_large(&args[index].value, data).then(|| scope.spawn(move || bind(index)));
-            let threads: Vec<_> = (0..args.len()).map(spawn).collect();
-            let bound = threads.into_iter().enumerate().map(|(index, thread)| match thread {
-                Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                None => bind(index),
-            });
-            bound.collect()
+    fn bind_args(&self, kernel: &Kernel, job: &Job, data: Data) -> Result<Vec<(sim::Arg, Option<Header>)>> {
+        let (program, seed) = (job.program.source(), job.options.seed);
+        let args: Vec<_> = self.args.value.iter().zip(kernel.params()).enumerate().collect();
+        in_parallel(&args, job.options.thread_count(), |&(index, (arg, param))| {
+            let slot = Slot { index, param, giver: "the launch" };
+            let bound = slot.bind(&arg.value, seed.rotate_left(16) ^ index as u64, data);
+            bound.map_err(|error| self.blame(error, program, arg.span))
         })
     }
 
@@ -129,10 +109,6 @@ impl Launch {
         }
         self.place(error, span)
     }
-}
-
-fn is_large(arg: &Arg, data: Data) -> bool {
-    data == Data::Read && arg.file().and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() > 1 << 22)
 }
 
 /// A parameter that is being given a value.

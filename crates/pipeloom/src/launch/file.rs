@@ -163,7 +163,7 @@ fn wrong(node: Node, what: &str, expected: &str) -> Error {
 
 fn size(node: Node) -> Result<u32> {
     let whole = |size: &f64| (1.0..=u32::MAX.into()).contains(size) && size.fract() == 0.0;
-    let size = node.get::<f64>().filter(whole).map(|size| size as u32);
+    let size = node.number().filter(whole).map(|size| size as u32);
     size.ok_or_else(|| wrong(node, "a number of blocks", "a whole number from 1 up"))
 }
 
@@ -180,5 +180,5 @@ fn grid(node: Node) -> Result<Shape> {
 }
 
 fn tolerance(node: Node) -> Result<f64> {
-    node.get().filter(|&tolerance| tolerance >= 0.0).ok_or_else(|| wrong(node, "a tolerance", "a number from 0 up"))
+    node.number().filter(|&tolerance| tolerance >= 0.0).ok_or_else(|| wrong(node, "a tolerance", "a number from 0 up"))
 }

@@ -17,6 +17,9 @@ pub(super) struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn root(source: &'a Source) -> Result<Node<'a>> {
         let document = source.text();
+        if document.trim().is_empty() {
+            return Err(Error::bad_input("the launch file is empty"));
+        }
         let root: &RawValue = serde_json::from_str(document).map_err(|error| syntax_error(source, &error))?;
         Ok(Node { text: root.get(), document })
     }
@@ -28,6 +31,11 @@ impl<'a> Node<'a> {
 
     pub fn get<T: DeserializeOwned>(self) -> Option<T> {
         serde_json::from_str(self.text).ok()
+    }
+
+    /// A number, with or without quotes.
+    pub fn number(self) -> Option<f64> {
+        self.get().or_else(|| self.get::<String>()?.trim().parse().ok())
     }
 
     pub fn items(self) -> Option<Vec<Node<'a>>> {
@@ -77,33 +85,36 @@ fn syntax_error(source: &Source, error: &serde_json::Error) -> Error {
     if reason == "invalid escape" { error.help("write a path with `/`, or double each `\\`") } else { error }
 }
 
-/// Makes strict JSON of what people type, keeping every character's line and column.
+/// Makes strict JSON of what people type, keeping every line in its place.
 ///
-/// Full-width punctuation and typographic quotes become ASCII; `//` comments and trailing commas become spaces.
-/// Strings stay as they are, since a file name may hold anything.
-pub(super) fn tidy(text: &str) -> String {
-    let mut tidied = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
+/// Full-width punctuation and typographic quotes become ASCII. Comments, Markdown fences and trailing commas go.
+/// The `NaN` and `Infinity` that Python writes get quotes. Strings stay as they are, as a file name may hold anything.
+pub(super) fn tidy(mut rest: &str) -> String {
+    let mut tidied = String::with_capacity(rest.len());
     let mut last_comma = None;
-    while let Some(typed) = chars.next() {
-        let plain = plain_char(typed).unwrap_or(typed);
-        if plain == '/' && chars.peek() == Some(&'/') {
-            tidied.push(' ');
-            while chars.next_if(|&next| next != '\n').is_some() {
-                tidied.push(' ');
-            }
+    while let Some(typed) = rest.chars().next() {
+        if ["//", "#", "```"].iter().any(|start| rest.starts_with(start)) {
+            rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
             continue;
         }
+        let plain = plain_char(typed).unwrap_or(typed);
         if let (']' | '}', Some(at)) = (plain, last_comma) {
             tidied.replace_range(at..=at, " ");
         }
         if !plain.is_whitespace() {
             last_comma = (plain == ',').then_some(tidied.len());
         }
+        if let Some(word) = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word)) {
+            tidied.extend(["\"", word, "\""]);
+            rest = &rest[word.len()..];
+            continue;
+        }
         tidied.push(plain);
+        let mut chars = rest[typed.len_utf8()..].chars();
         if plain == '"' {
             copy_string(&mut chars, typed != '"', &mut tidied);
         }
+        rest = chars.as_str();
     }
     tidied
 }
