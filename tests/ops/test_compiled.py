@@ -331,6 +331,21 @@ def test_product(name: str, m: int, k: int, n: int, dtype: DTypeLike) -> None:
 
 
 @triton.jit
+def masked_product(out, left, right, bias, width):
+    columns = tl.arange(0, 32)[None, :]
+    y = tl.dot(tl.load(left + grid(32, 32)), tl.load(right + grid(32, 32), columns < width, 0))
+    tl.store(out + grid(32, 32), y + tl.load(bias + columns))
+
+
+@each(("dtype", "width"), [(f16, 17), (i8, 4)])
+def test_a_product_fills_its_last_strip(dtype: DTypeLike, width: int) -> None:
+    a, b = (sample((32, 32), i8) // 16).astype(dtype), (sample((32, 32), i8, 1) // 16).astype(dtype)
+    bias = sample(32, i8, 2).astype(i32 if dtype == i8 else f32)
+    got = launch(masked_product, [np.zeros(a.shape, bias.dtype), a, b, bias, width], "mmadL1")
+    assert_same(got, a.astype(f64) @ (b.astype(f64) * (np.arange(32) < width)) + bias)
+
+
+@triton.jit
 def batched(out, left, right):
     at = tl.arange(0, 2)[:, None, None] * 1024 + grid(32, 32)[None, :, :]
     tl.store(out + at, tl.dot(tl.load(left + at), tl.load(right + at)))

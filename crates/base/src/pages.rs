@@ -7,10 +7,10 @@ pub const HUGE_PAGE: usize = 2 << 20;
 /// most of its time in page faults.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-pub fn prefer_huge_pages(memory: &mut [u8]) {
-    let start = memory.as_mut_ptr();
+pub fn prefer_huge_pages<T>(memory: &mut [T]) {
+    let start = memory.as_mut_ptr().cast::<u8>();
     let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
-    let len = memory.len().saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    let len = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     if len > 0 {
         // SAFETY: the range is page-aligned and inside `memory`, and this advice changes neither its contents nor
         // whether it is mapped. A refusal only costs speed.
@@ -19,4 +19,4 @@ pub fn prefer_huge_pages(memory: &mut [u8]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn prefer_huge_pages(_memory: &mut [u8]) {}
+pub fn prefer_huge_pages<T>(_memory: &mut [T]) {}

@@ -3,6 +3,7 @@
 use pipeloom_base::DType;
 
 use crate::buffer::Scratch;
+use crate::math::simd;
 use crate::taint::Taint;
 
 /// The bytes that an element takes in a [`Tile`]. `i1` and `i4` take one each.
@@ -28,12 +29,15 @@ impl Tile {
 
     /// `count` elements with the same bits.
     pub fn splat(dtype: DType, count: usize, bits: u64) -> Tile {
+        fn fill<T: Copy>(lanes: &mut [T], value: T) {
+            simd!(lanes.iter_mut().for_each(|lane| *lane = value));
+        }
         let mut tile = Tile::new(dtype, count);
         match lane_width(dtype) {
             1 => tile.data.fill(bits as u8),
-            2 => tile.data.typed_mut().fill(bits as u16),
-            4 => tile.data.typed_mut().fill(bits as u32),
-            _ => tile.data.typed_mut().fill(bits),
+            2 => fill(tile.data.typed_mut(), bits as u16),
+            4 => fill(tile.data.typed_mut(), bits as u32),
+            _ => fill(tile.data.typed_mut(), bits),
         }
         tile
     }

@@ -132,14 +132,10 @@ impl Stored {
         let size = self.header.fits_in(self.available.unwrap_or(u64::MAX))?;
         let mut bytes = Vec::new();
         if self.available.is_some() {
-            // Fresh zeros cost nothing, but only `try_reserve` can refuse without aborting.
-            Vec::<u8>::new().try_reserve_exact(size).map_err(failure)?;
-            bytes = vec![0; size];
-            pipeloom_base::pages::prefer_huge_pages(&mut bytes);
-            input.read_exact(&mut bytes).map_err(io_failure)?;
-        } else {
-            input.take(size as u64).read_to_end(&mut bytes).map_err(io_failure)?;
+            bytes.try_reserve_exact(size).map_err(failure)?;
+            pipeloom_base::pages::prefer_huge_pages(bytes.spare_capacity_mut());
         }
+        input.take(size as u64).read_to_end(&mut bytes).map_err(io_failure)?;
         self.header.fits_in(bytes.len() as u64)?;
         let Header { dtype, shape } = self.header;
         if self.big_endian {

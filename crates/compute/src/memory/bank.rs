@@ -41,8 +41,11 @@ impl Bank {
 
     /// Makes every byte unwritten.
     pub fn forget_all(&mut self) {
-        self.untaint(0..self.data.len() / BLOCK);
-        self.blank.0.fill(u64::MAX);
+        // Filling an empty vector is a masked store to an unmapped page, which some hosts are very slow at.
+        if !self.data.is_empty() {
+            self.untaint(0..self.data.len() / BLOCK);
+            self.blank.0.fill(u64::MAX);
+        }
     }
 
     /// Makes the bytes of a view unwritten.

@@ -107,7 +107,9 @@ pub(crate) struct Nd2Nz {
 impl Nd2Nz {
     pub fn decode(site: Site<'_>) -> Result<Nd2Nz> {
         (0..2).try_for_each(|position| Matrix::check(site, position))?;
-        site.require(site.rank(0) == Some(2), "needs a source of rank 2")?;
+        if site.rank(0) != Some(2) {
+            return Err(site.unsupported("from a source that is fractal already"));
+        }
         site.common_dtype([0, 1].into_iter().chain(site.optional("pad_value")))?;
         Ok(Nd2Nz { prefill: Prefill::decode(site)? })
     }

@@ -81,13 +81,16 @@ impl Semantics for Multiply {
         let held_n = if self.transpose_b { b.rows } else { b.columns };
         // The cube fills every row of C, whatever `real_m` is, and whole strips.
         let m = if c.is_fractal() { c.rows.min(held_m).clamp(real_m, i32::MAX.into()) } else { real_m };
+        // The strips of an 8-bit B are twice as wide as those of C.
+        let unit = if self.transpose_b || !c.is_fractal() { c.width } else { c.width.max(b.width) };
+        let n = round_up(real_n, unit).min(c.columns).max(round_up(real_n, c.width));
         let (slice_depth, double_buffered) = slice_depth(a.view.dtype, held_m.max(held_n));
         Some(Mmad {
             slices: if real_m == 0 || real_n == 0 { 0 } else { units_in(depth, slice_depth) as u32 },
             double_buffered,
             needs_barrier: units_in(m, FRACTAL) * real_n / FRACTAL < FRACTALS_WITHOUT_BARRIER,
             m: m as u32,
-            n: round_up(real_n, c.width).min(u32::MAX.into()) as u32,
+            n: n.min(u32::MAX.into()) as u32,
             real_n,
             depth,
             slice_depth,
@@ -124,7 +127,7 @@ pub struct Mmad<'a> {
     pub m: u32,
     /// The columns of C that are computed.
     pub n: u32,
-    pub(super) real_n: i64,
+    real_n: i64,
     pub(super) depth: i64,
     slice_depth: i64,
     pub(super) a: Matrix<'a>,
@@ -158,7 +161,8 @@ impl Mmad<'_> {
 
     #[inline]
     pub fn load_bias(&self) -> Option<Access> {
-        let view = self.bias?.footprint(0..1, 0..self.real_n);
+        let bias = self.bias?;
+        let view = bias.footprint(0..1, 0..self.columns_of(bias.columns));
         Some(Access { view, kind: AccessKind::Read, operand: self.op.bias? as u8 })
     }
 
@@ -172,11 +176,15 @@ impl Mmad<'_> {
         ]
     }
 
-    /// The columns of B that are read: those computed, as far as B has them.
+    /// The columns that are read of an input that holds `held`: those computed, as far as it has them.
+    #[inline]
+    pub(super) fn columns_of(&self, held: i64) -> i64 {
+        i64::from(self.n).min(held).max(self.real_n)
+    }
+
     #[inline]
     pub(super) fn columns_of_b(&self) -> i64 {
-        let held = if self.op.transpose_b { self.b.rows } else { self.b.columns };
-        i64::from(self.n).min(held).max(self.real_n)
+        self.columns_of(if self.op.transpose_b { self.b.rows } else { self.b.columns })
     }
 
     #[inline]

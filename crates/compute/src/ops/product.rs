@@ -65,8 +65,8 @@ impl Inputs {
         let start = match mmad.bias {
             _ if !initialises => None,
             Some(bias) => {
-                let row = bias.read(step, 1, mmad.real_n)?.convert(dtype, Rounding::Nearest);
-                Some(row.resize_rows(mmad.real_n as usize, columns))
+                let held = mmad.columns_of(bias.columns);
+                Some(bias.read(step, 1, held)?.convert(dtype, Rounding::Nearest).resize_rows(held as usize, columns))
             }
             None => Some(Tile::splat(dtype, columns, 0)),
         };
