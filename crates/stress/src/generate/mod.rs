@@ -34,7 +34,7 @@ const POSITIONS: i64 = 24;
 
 pub struct Generated {
     pub text: String,
-    /// The same kernel with some of its cross-core flags left out, if it is a mixed one.
+    /// The same kernel with some of its cross-core flags left out, if what they meant can still be told.
     pub faulty: Option<String>,
     /// A small variant of a real machine, as a machine file.
     pub machine_file: String,
@@ -53,7 +53,14 @@ pub fn generate(seed: u64) -> Generated {
     let addresses =
         [Addresses::None, Addresses::None, Addresses::Crowded, Addresses::Crowded, Addresses::Some][rng.usize(..5)];
     let unit = if cores.contains(&CoreKind::Cube) { 128 } else { 32 };
-    let style = Style { addresses, pool: rng.i64(4..16), unit, is_mixed: cores.len() == 2, calls: rng.u8(..12) == 0 };
+    let style = Style {
+        addresses,
+        pool: rng.i64(4..16),
+        unit,
+        is_mixed: cores.len() == 2,
+        calls: rng.u8(..12) == 0,
+        shares_tensors: cores.len() == 1 || rng.u8(..4) == 0,
+    };
     let protocol = mixed::Protocol::new(&mut rng);
     let kind = match cores {
         [CoreKind::Vector] => "AIV",
@@ -73,7 +80,7 @@ pub fn generate(seed: u64) -> Generated {
         text += &vector::helper();
     }
     text += "}\n";
-    let faulty = style.is_mixed.then(|| protocol.spoil(&text));
+    let faulty = (!style.shares_tensors).then(|| protocol.spoil(&text));
     let (machine_file, machine) = machine(&mut rng, style);
     Generated { text, faulty, machine_file, machine, launches: launches(&mut rng, style) }
 }

@@ -26,6 +26,8 @@ pub(super) struct Style {
     pub unit: i64,
     pub is_mixed: bool,
     pub calls: bool,
+    /// Otherwise the cube core keeps off `y`, and the vector cores off `z`.
+    pub shares_tensors: bool,
 }
 
 impl Style {
@@ -188,6 +190,11 @@ impl Writer {
     }
 
     pub fn tile(&mut self, name: &str, dtype: DType, offset: &str, sizes: &[i64], strides: &[i64]) -> Operand {
+        let name = match (name, self.core) {
+            ("y", CoreKind::Cube) if !self.style.shares_tensors => "z",
+            ("z", CoreKind::Vector) if !self.style.shares_tensors => "y",
+            _ => name,
+        };
         let shape: String = sizes.iter().map(|size| format!("{size}x")).collect();
         let ty = format!("memref<{shape}{dtype}, strided<{strides:?}, offset: ?>, #hivm.address_space<gm>>");
         let layout = format!("offset: [{offset}], sizes: {sizes:?}, strides: {strides:?}");

@@ -1,6 +1,7 @@
 //! Reads a function once, in program order, into an [`Analysis`].
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use pipeloom_base::{AccessKind, Pipe, Space};
 use pipeloom_ir::{BlockId, Class, Def, Module, OpId, OpKind, ValueId};
@@ -172,7 +173,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         let is_direct = roots[..] == [base];
         let view = match reach {
             Reach::View | Reach::PaddedView => self.out.views.get(value).cloned(),
-            Reach::Element(op) => self.element(op, value),
+            Reach::Element(op) => self.element(op, value).map(Arc::new),
             Reach::WholeBuffer => None,
         };
         let bits = self.module.dtype(value).map_or(0, |dtype| i64::from(dtype.bits()));

@@ -120,7 +120,7 @@ impl Shape {
     /// Whether the two share no byte when the base of `later` is `shift` bytes past that of `self`.
     pub fn is_apart(&self, later: &Shape, shift: &Poly, prover: &Prover<'_>) -> bool {
         let distance = prover.later(&later.start).minus(&self.start).and_then(|distance| distance.plus(shift));
-        let Some(distance) = distance else { return false };
+        let Some(distance) = distance.filter(|distance| distance.as_const() != Some(0)) else { return false };
         let apart = |distance: &Poly| {
             self.is_side_by_side(later, distance, prover) || self.has_other_columns(later, distance, prover)
         };
@@ -133,7 +133,7 @@ impl Shape {
             if prover.at_least(distance, &first.into()) || prover.at_least(&back, &second.into()) {
                 return true;
             }
-            if self.extent.as_const().is_some() && later.extent.as_const().is_some() {
+            if prover.only_counts(distance) || (self.extent.as_const().is_some() && later.extent.as_const().is_some()) {
                 return false;
             }
         }

@@ -54,18 +54,31 @@ impl Monomial {
         Some(self.sorted())
     }
 
+    fn range(self, coefficient: i64, range_of: impl Fn(Var) -> Interval) -> Interval {
+        self.vars().map(range_of).fold(Interval::point(coefficient), Interval::times)
+    }
+
     fn sorted(mut self) -> Monomial {
-        self.0.sort_unstable_by(|a, b| b.cmp(a));
+        for (a, b) in [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)] {
+            (self.0[a], self.0[b]) = (self.0[a].max(self.0[b]), self.0[a].min(self.0[b]));
+        }
         self
     }
 }
 
 /// Operations give `None` when a coefficient overflows or the result grows too large to be of use.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Poly {
     pub constant: i64,
     /// Sorted, with no zero coefficient.
-    terms: SmallVec<[(Monomial, i64); 2]>,
+    terms: SmallVec<[(Monomial, i64); 3]>,
+}
+
+impl Clone for Poly {
+    /// The derived one goes term by term.
+    fn clone(&self) -> Poly {
+        Poly { constant: self.constant, terms: SmallVec::from_slice(&self.terms) }
+    }
 }
 
 impl From<i64> for Poly {
@@ -119,7 +132,8 @@ impl Poly {
     /// `self + factor * other`.
     pub fn plus_times(&self, other: &Poly, factor: i64) -> Option<Poly> {
         let mut sum = self.clone();
-        for (product, coefficient) in other.all_terms() {
+        sum.constant = other.constant.checked_mul(factor)?.checked_add(self.constant)?;
+        for &(product, coefficient) in &other.terms {
             sum.add_term(product, coefficient.checked_mul(factor)?)?;
         }
         Some(sum)
@@ -134,14 +148,23 @@ impl Poly {
     }
 
     pub fn offset(&self, by: i64) -> Option<Poly> {
-        self.plus(&by.into())
+        Some(Poly { constant: self.constant.checked_add(by)?, ..self.clone() })
     }
 
     pub fn scaled(&self, factor: i64) -> Option<Poly> {
-        Poly::default().plus_times(self, factor)
+        let mut scaled = if factor == 0 { Poly::default() } else { self.clone() };
+        for coefficient in scaled.terms.iter_mut().map(|term| &mut term.1).chain([&mut scaled.constant]) {
+            *coefficient = coefficient.checked_mul(factor)?;
+        }
+        Some(scaled)
     }
 
     pub fn times(&self, other: &Poly) -> Option<Poly> {
+        match (self.as_const(), other.as_const()) {
+            (Some(factor), _) => return other.scaled(factor),
+            (_, Some(factor)) => return self.scaled(factor),
+            _ => {}
+        }
         let mut result = Poly::default();
         for (left, a) in self.all_terms() {
             for (right, b) in other.all_terms() {
@@ -168,14 +191,29 @@ impl Poly {
         Some((quotient, rest))
     }
 
-    /// `(factor, rest)` such that `self = factor * var + rest`, if `var` is in neither.
-    pub fn linear_in(&self, var: Var) -> Option<(Poly, Poly)> {
-        self.split(&var.into()).filter(|(factor, _)| factor.vars().all(|other| other != var))
+    /// The range of what multiplies `var`.
+    pub fn factor_of(&self, var: Var, range_of: impl Fn(Var) -> Interval) -> Interval {
+        let terms = self
+            .terms
+            .iter()
+            .filter_map(|&(product, coefficient)| Some(product.over(var)?.range(coefficient, &range_of)));
+        terms.fold(Interval::point(0), Interval::plus)
     }
 
+    /// Also `None` if a term has `var` twice.
     pub fn substitute(&self, var: Var, value: &Poly) -> Option<Poly> {
-        let (factor, rest) = self.linear_in(var)?;
-        factor.times(value)?.plus(&rest)
+        let mut result = self.clone();
+        result.terms.retain(|term| !term.0.0.contains(&var));
+        for &(product, coefficient) in &self.terms {
+            let Some(factor) = product.over(var) else { continue };
+            if factor.0.contains(&var) {
+                return None;
+            }
+            for (part, weight) in value.all_terms() {
+                result.add_term(factor.vars().try_fold(part, Monomial::times)?, coefficient.checked_mul(weight)?)?;
+            }
+        }
+        Some(result)
     }
 
     /// `rename` must keep different variables apart.
@@ -189,10 +227,8 @@ impl Poly {
     }
 
     pub fn range(&self, range_of: impl Fn(Var) -> Interval) -> Interval {
-        let term = |&(product, coefficient): &(Monomial, i64)| {
-            product.vars().map(&range_of).fold(Interval::point(coefficient), Interval::times)
-        };
-        self.terms.iter().map(term).fold(Interval::point(self.constant), Interval::plus)
+        let terms = self.terms.iter().map(|&(product, coefficient)| product.range(coefficient, &range_of));
+        terms.fold(Interval::point(self.constant), Interval::plus)
     }
 }
 

@@ -9,7 +9,7 @@ use super::symbols::{Meaning, Symbols};
 
 /// A variable is at least this.
 pub(crate) type Fact = (Var, i64);
-pub(crate) type Facts = SmallVec<[Fact; 2]>;
+pub(crate) type Facts = SmallVec<[Fact; 4]>;
 
 /// The most polynomials that one bound looks at.
 const FUEL: u32 = 48;
@@ -45,7 +45,7 @@ impl<'s> Prover<'s> {
 
     /// A polynomial as the later access sees it.
     pub fn later(&self, poly: &Poly) -> Poly {
-        poly.renamed(|var| self.later_var(var))
+        if self.gap.is_some() { poly.renamed(|var| self.later_var(var)) } else { poly.clone() }
     }
 
     /// One of the inputs of `var`'s atom, from the same side as `var`.
@@ -54,8 +54,8 @@ impl<'s> Prover<'s> {
     }
 
     pub fn range(&self, poly: &Poly) -> Interval {
-        if let Some(constant) = poly.as_const() {
-            return Interval::point(constant);
+        if poly.terms().iter().all(|term| term.0.as_var().is_some_and(|var| !self.has_bounds(var))) {
+            return poly.range(|var| self.range_of(var));
         }
         let least = |poly: &Poly| {
             self.fuel.set(FUEL);
@@ -68,6 +68,11 @@ impl<'s> Prover<'s> {
     pub fn at_least(&self, larger: &Poly, smaller: &Poly) -> bool {
         self.fuel.set(FUEL);
         larger.minus(smaller).is_some_and(|difference| self.least(&difference, 0) >= 0)
+    }
+
+    /// Whether it is made of loop counters alone, and so says nothing about a size that depends on an argument.
+    pub fn only_counts(&self, poly: &Poly) -> bool {
+        poly.vars().all(|var| matches!(self.symbols.atom(var).meaning, Meaning::Trip(_) | Meaning::Mod(..)))
     }
 
     /// Adds the facts that follow from `poly >= 0`.
@@ -122,12 +127,12 @@ impl<'s> Prover<'s> {
     /// values.
     fn least_by_intervals(&self, poly: &Poly) -> i64 {
         let plain = poly.range(|var| self.range_of(var)).low;
+        if poly.terms().iter().all(|term| term.0.as_var().is_some()) {
+            return plain;
+        }
         let products = poly.terms().iter().filter(|term| term.0.as_var().is_none());
         let mut shifted: SmallVec<[Var; 4]> = products.flat_map(|term| term.0.vars()).collect();
         shifted.retain(|&mut var| self.range_of(var).low > 0);
-        if shifted.is_empty() {
-            return plain;
-        }
         shifted.sort_unstable();
         shifted.dedup();
         let shift = |poly: Poly, &var: &Var| poly.substitute(var, &Poly::from(var).offset(self.range_of(var).low)?);
@@ -148,7 +153,7 @@ impl<'s> Prover<'s> {
 
     /// Replaces `var` by what bounds it.
     fn least_by_bounds(&self, poly: &Poly, var: Var, goal: i64) -> Option<i64> {
-        let factor = poly.linear_in(var)?.0.range(|var| self.range_of(var));
+        let factor = poly.factor_of(var, |var| self.range_of(var));
         let (choices, any_is_a_bound) = match &self.symbols.atom(var).meaning {
             Meaning::Min(choices) => (choices, factor.high <= 0),
             Meaning::Max(choices) => (choices, factor.low >= 0),

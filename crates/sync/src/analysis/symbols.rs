@@ -46,7 +46,9 @@ pub(crate) struct Atom {
 pub(crate) struct Symbols {
     atoms: Vec<Atom>,
     by_meaning: FxHashMap<Meaning, Var>,
-    values: FxHashMap<ValueId, Poly>,
+    polys: Vec<Poly>,
+    /// Indexes `polys`.
+    values: FxHashMap<ValueId, u32>,
     /// The number of loops around the op that is being read.
     pub depth: u32,
 }
@@ -68,11 +70,12 @@ impl Symbols {
     }
 
     pub fn known(&self, value: ValueId) -> Option<&Poly> {
-        self.values.get(&value)
+        self.values.get(&value).map(|&at| &self.polys[at as usize])
     }
 
     pub fn define(&mut self, value: ValueId, poly: Poly) {
-        self.values.insert(value, poly);
+        self.values.insert(value, self.polys.len() as u32);
+        self.polys.push(poly);
     }
 
     pub fn value(&mut self, value: ValueId) -> Poly {

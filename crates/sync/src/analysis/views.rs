@@ -1,5 +1,7 @@
 //! Every memref of a function as a strided view of a base.
 
+use std::sync::Arc;
+
 use pipeloom_ir::{DYNAMIC, MemRefType, Module, OpId, OpKind, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,10 +25,10 @@ pub(crate) struct Strided {
 
 /// The layouts of the memrefs whose layout can be told.
 #[derive(Default)]
-pub(crate) struct Views(FxHashMap<ValueId, Strided>);
+pub(crate) struct Views(FxHashMap<ValueId, Arc<Strided>>);
 
 impl Views {
-    pub fn get(&self, value: ValueId) -> Option<&Strided> {
+    pub fn get(&self, value: ValueId) -> Option<&Arc<Strided>> {
         self.0.get(&value)
     }
 
@@ -47,7 +49,7 @@ impl Views {
             ),
         };
         if let Some(dims) = dims {
-            self.0.insert(value, Strided { origin: 0.into(), offset: stated(offset), dims });
+            self.0.insert(value, Arc::new(Strided { origin: 0.into(), offset: stated(offset), dims }));
         }
     }
 
@@ -60,7 +62,7 @@ impl Views {
             return Some(());
         }
         let view = derive(module, symbols, op, source)?;
-        self.0.insert(module.result(op), view);
+        self.0.insert(module.result(op), Arc::new(view));
         Some(())
     }
 }

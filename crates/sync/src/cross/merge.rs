@@ -138,6 +138,8 @@ impl Merger<'_> {
 
     /// The positions of the items that must run together, in order.
     fn pair(&mut self, items: &[Vec<Item>; 2]) -> Result<Vec<[usize; 2]>> {
+        let is_signalling_loop = |item: &Item| item.has_flags() && !self.module.regions(item.op).is_empty();
+        let signals = items.each_ref().map(|items| items.iter().any(is_signalling_loop));
         let has_flags = items.iter().flatten().any(Item::has_flags);
         let mut pairs: Vec<[usize; 2]> = Vec::new();
         for (at, cube) in items[0].iter().enumerate() {
@@ -145,7 +147,9 @@ impl Merger<'_> {
             let belongs = |vector: &Item| match self.module.kind(cube.op) {
                 OpKind::SyncBlock => true,
                 _ if has_flags => {
-                    (cube.has_flags() || vector.has_flags()) && (cube.feeds(vector) || vector.feeds(cube))
+                    signals != [false; 2]
+                        && [cube.has_flags(), vector.has_flags()] == signals
+                        && (cube.feeds(vector) || vector.feeds(cube))
                 }
                 _ => {
                     (cube.feeds(vector) && vector.feeds(cube))
