@@ -53,6 +53,16 @@ pub struct Options {
     pub mini: mini::Options,
     /// Stops the work from another thread, and tells how far it is.
     pub control: Control,
+    pub(crate) audience: Audience,
+}
+
+/// Who will read the report. Its text and its JSON each have a costly part that the other does not need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Audience {
+    #[default]
+    Both,
+    People,
+    Scripts,
 }
 
 impl Options {

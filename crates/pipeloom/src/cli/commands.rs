@@ -9,7 +9,8 @@ use serde_json::json;
 use super::args::{self, Command, Input, LaunchArgs, Overwrite};
 use super::mini;
 use super::output::{Guard, Outcome, STANDARD};
-use crate::{Control, Error, Language, Launch, Machine, Mode, Options, Program, Report, TimelineFormat};
+use crate::options::Audience;
+use crate::{Control, Error, Launch, Machine, Mode, Options, Program, Report, TimelineFormat};
 
 impl Command {
     pub fn wants_json(&self) -> bool {
@@ -25,7 +26,8 @@ impl Command {
     }
 
     pub fn execute(self, control: Control) -> Result<Outcome, Error> {
-        let options = Options { control, ..Options::default() };
+        let audience = if self.wants_json() { Audience::Scripts } else { Audience::People };
+        let options = Options { control, audience, ..Options::default() };
         match self {
             Command::Schedule(args) => schedule(&args, options),
             Command::Run(args) => run(&args, options),
@@ -55,8 +57,7 @@ fn schedule(args: &args::Schedule, mut options: Options) -> Result<Outcome, Erro
     };
     let timeline = Drawing::new(args.timeline.as_deref())?;
     let program = args.input.open(&mut options)?;
-    // The report for people on a kernel has a chart of its timeline.
-    options.timeline = timeline.is_some() || (!args.input.json && program.language() == Language::Hivm);
+    options.timeline = timeline.is_some();
     guard(&args.input.file, &options, args.overwrite).admit([&args.output, &args.timeline].into_iter().flatten())?;
     let scheduled = crate::schedule(&program, &options)?;
     let outcome = Drawing::attach(timeline, scheduled.report);

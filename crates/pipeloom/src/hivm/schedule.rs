@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::heading;
 use crate::launch::Data;
+use crate::options::Audience;
 use crate::{Job, Mode, Scheduled};
 
 pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
@@ -41,22 +42,11 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
     describe_repairs(job, &result.repaired);
     describe_steps(job, &result);
     describe_limits(job, &result, machine);
-<<<<<<< Updated upstream
-    let shown = if job.options.timeline { pipeloom_clock::LONG_TIMELINE } else { pipeloom_clock::SHORT_TIMELINE };
-    if cycles_before.is_some() && result.outcome != Outcome::Unchanged {
-        job.report
-            .timelines
-            .push(pipeloom_clock::profile_with_timeline(&kernel, &launch, &job.clock_options(), shown)?.1);
-        job.report.marks = result.repaired;
-    }
-    let scheduled = Kernel::new(&result.module, job.kernel_name(), machine)?;
-    let (_, timeline) = pipeloom_clock::profile_with_timeline(&scheduled, &launch, &job.clock_options(), shown)?;
-    job.report.timelines.push(timeline);
-    job.report.chart();
-=======
-    if job.options.timeline {
+    if job.options.timeline || job.options.audience != Audience::Scripts {
+        let shown = if job.options.timeline { pipeloom_clock::LONG_TIMELINE } else { pipeloom_clock::SHORT_TIMELINE };
         let clock = job.clock_options();
-        let timeline = |kernel| pipeloom_clock::profile_with_timeline(kernel, &launch, &clock).map(|timed| timed.1);
+        let timeline =
+            |kernel| pipeloom_clock::profile_with_timeline(kernel, &launch, &clock, shown).map(|timed| timed.1);
         if cycles_before.is_some() && result.outcome != Outcome::Unchanged {
             job.report.timelines.push(timeline(&kernel)?);
             job.report.marks = result.repaired;
@@ -65,9 +55,9 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
         job.report.timelines.push(timeline(&scheduled)?);
         job.report.say("");
         job.report.chart();
+        job.report.timelines.retain(|_| job.options.timeline);
     }
     job.report.say(format!("\nchecked the result: {}", job.report.tally()));
->>>>>>> Stashed changes
     let program = Some(pipeloom_ir::print(&result.module));
     Ok(Scheduled { program, cycles_before, cycles_after, report: job.finish() })
 }
