@@ -66,6 +66,7 @@ impl Timer<'_> {
         let (costs, now) = (&self.machine.costs.scalar, self.at.scalar);
         let before = std::mem::replace(&mut self.core.scalar, now);
         let arithmetic = now.simple.saturating_sub(before.simple) as f64 * costs.op_cycles
+            + now.float.saturating_sub(before.float) as f64 * costs.float_op_cycles
             + now.slow.saturating_sub(before.slow) as f64 * costs.slow_op_cycles;
         let place = self.place(Pipe::S);
         if let Some(books) = &mut self.books {

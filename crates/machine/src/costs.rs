@@ -72,6 +72,7 @@ costs! {
     /// The scalar unit, which also issues every other pipe's instructions.
     scalar: Scalar {
         op_cycles: Duration,
+        float_op_cycles: Duration,
         /// A division, a remainder or a `math` function.
         slow_op_cycles: Duration,
         /// From UB or from the data cache.

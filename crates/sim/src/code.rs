@@ -45,6 +45,7 @@ pub(crate) struct Instr {
 pub(crate) enum Cost {
     Free,
     Simple,
+    Float,
     Slow,
 }
 

@@ -67,8 +67,9 @@ pub struct Trip {
 /// the device compiler removes them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ScalarWork {
-    /// Arithmetic, address computations and branches.
+    /// Integer arithmetic, address computations and branches.
     pub simple: u64,
+    pub float: u64,
     /// Divisions and remainders by anything but a constant power of two, and `math` functions.
     pub slow: u64,
 }

@@ -36,6 +36,21 @@ fn tiny_ops_are_bound_by_the_scalar_unit() {
     assert!((9.0..=12.0).contains(&cycles), "{cycles}");
 }
 
+#[test]
+fn a_scalar_loop_takes_what_was_measured() {
+    let case = |trips: u64| {
+        Case::vector(&format!(
+            "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n%end = arith.constant {trips} : index
+             %k = arith.constant 1.5 : f32
+             %last = scf.for %i = %c0 to %end step %c1 iter_args(%x = %k) -> (f32) {{
+               %product = arith.mulf %x, %k : f32\n%sum = arith.addf %product, %k : f32\nscf.yield %sum : f32
+             }}
+             memref.store %last, %gm[%c0] : memref<?xf32, gm>"
+        ))
+    };
+    assert_near(cycles_a_trip(case), 6.0, 1e-9);
+}
+
 fn load_then_exp(flags: &str) -> Case {
     Case::vector(&format!(
         "{}%x = memref.reinterpret_cast %gm to offset: [0], sizes: [4096], strides: [1] : memref<?xf32, gm> to \

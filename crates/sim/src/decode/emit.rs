@@ -243,6 +243,7 @@ impl Emitter {
             Pure::Scalar(Scalar::Power | Scalar::Float(Float::Div | Float::Function(_) | Float::PowerInt), _) => {
                 Cost::Slow
             }
+            Pure::Scalar(Scalar::Float(_), _) => Cost::Float,
             Pure::Field(_) => Cost::Free,
             _ => Cost::Simple,
         }

@@ -120,6 +120,7 @@ impl<'k> Core<'k> {
             self.next += 1;
             self.steps += 1;
             self.work.simple += u64::from(instr.cost == Cost::Simple);
+            self.work.float += u64::from(instr.cost == Cost::Float);
             self.work.slow += u64::from(instr.cost == Cost::Slow);
             match instr.action {
                 Action::Pure(pure) => self.compute(instr, pure, around)?,
