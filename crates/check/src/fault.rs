@@ -248,15 +248,17 @@ impl Faults {
 
     /// Drops the faults that only repeat, or follow from, another.
     pub fn drop_echoes(&mut self) {
-        // What memory holds is not the kernel's doing once an op has been skipped, or two cores have raced.
-        let spoils_values = self.list.iter().any(|(fault, _)| match fault {
-            Fault::Race(clash) => clash.earlier.site.core != clash.later.site.core,
-            fault => matches!(fault, Fault::At(_, Defect::OutOfBounds { .. })),
-        });
+        // What memory holds is not the kernel's doing where two cores have raced, or once an op has been skipped.
+        let is_between_cores = |clash: &Clash| clash.earlier.site.core != clash.later.site.core;
+        let mut is_spoilt =
+            self.list.iter().any(|(fault, _)| matches!(fault, Fault::Race(clash) if is_between_cores(clash)));
         let mut causes = FxHashSet::default();
         self.list.retain(|(fault, _)| match fault {
-            Fault::At(_, Defect::Unwritten { .. }) => !spoils_values,
-            Fault::At(_, defect) => defect.cause().is_none_or(|cause| causes.insert((discriminant(defect), cause))),
+            Fault::At(_, Defect::Unwritten { .. }) => !is_spoilt,
+            Fault::At(_, defect) => {
+                is_spoilt |= matches!(defect, Defect::OutOfBounds { .. });
+                defect.cause().is_none_or(|cause| causes.insert((discriminant(defect), cause)))
+            }
             _ => true,
         });
         self.positions =

@@ -136,7 +136,18 @@ impl Narrator<'_> {
                 None => format!("{waits}, but {} stands at {stands}", who(holder)),
             });
         }
-        diagnostic.help("move one of these sets above the wait that holds it back; in a loop, set the flag once before the first trip")
+        let unprimed = links.iter().zip(links.iter().cycle().skip(1)).find_map(|(&(waiter, _), &(_, set))| {
+            let Some(Sync::WaitFlag(flag)) = waiter.waits_at else { return None };
+            let trip = waiter.trips.last().filter(|trip| trip.index == 0)?;
+            (self.module().span(set?) > self.module().span(waiter.op)).then_some((flag, trip.op))
+        });
+        diagnostic.help(match unprimed {
+            Some((flag, op)) => {
+                let (place, set) = (self.name_at(op), flag_op("set_flag", flag));
+                format!("the first trip needs a set of its own: before {place}, add\n    {set}")
+            }
+            None => "move one of these sets above the wait that holds it back".into(),
+        })
     }
 
     fn missing_set(&self, waiter: &Blocked, stuck: &Stuck) -> Diagnostic {

@@ -36,6 +36,9 @@ pub(super) struct Influence {
     pub effects: Sources,
     /// What the place of any access depends on.
     pub addresses: Sources,
+    /// What the address of any on-chip buffer depends on, and the place of any view within one.
+    pub buffer_addresses: Sources,
+    pub on_chip_offsets: Sources,
     /// What the number of elements in a view depends on.
     pub sizes: Sources,
     /// What the distance between the elements in a row of global memory depends on.
@@ -64,6 +67,8 @@ impl Influence {
             choices: Vec::new(),
             effects: 0,
             addresses: 0,
+            buffer_addresses: 0,
+            on_chip_offsets: 0,
             sizes: 0,
             element_strides: 0,
             row_strides: Vec::new(),
@@ -122,6 +127,10 @@ impl Influence {
         match (kind, operands) {
             (OpKind::Subview | OpKind::ReinterpretCast, _) => self.note_view(module, op),
             (OpKind::MemRefLoad | OpKind::MemRefStore, _) => self.addresses |= self.of_all(module.group(op, "indices")),
+            (OpKind::PointerCast, _) => {
+                self.buffer_addresses |= self.of_all(module.group(op, "addrs"));
+                self.addresses |= self.buffer_addresses;
+            }
             (OpKind::CmpI, &[a, b]) => {
                 let constant = module.const_int(a).or(module.const_int(b));
                 self.thresholds.extend(constant.map(|constant| (self.of_all(operands), constant)));
@@ -146,8 +155,11 @@ impl Influence {
 
     fn note_view(&mut self, module: &Module, op: OpId) {
         self.sizes |= self.of_all(module.group(op, "sizes"));
-        self.addresses |= self.of_all(module.group(op, "offsets")) | self.of_all(module.group(op, "strides"));
-        if module.kind(op) != OpKind::ReinterpretCast || module.space(module.result(op)) != Some(Space::Gm) {
+        let place = self.of_all(module.group(op, "offsets")) | self.of_all(module.group(op, "strides"));
+        let is_on_chip = module.space(module.result(op)) != Some(Space::Gm);
+        self.addresses |= place;
+        self.on_chip_offsets |= if is_on_chip { place } else { 0 };
+        if module.kind(op) != OpKind::ReinterpretCast || is_on_chip {
             return;
         }
         let sizes: Vec<i64> =

@@ -107,6 +107,12 @@ impl Lab<'_> {
         knob.is_in(self.influence.control() | self.influence.sizes)
     }
 
+    /// The arguments that place things on chip, and do nothing else.
+    pub(super) fn placers(&self) -> impl Iterator<Item = Knob> {
+        let on_chip = self.influence.buffer_addresses | self.influence.on_chip_offsets;
+        self.knobs().into_iter().filter(move |knob| self.is_pitch(knob) && knob.is_in(on_chip))
+    }
+
     /// The loops whose trip counts an argument may decide.
     pub(super) fn loops_of(&self, knob: &Knob) -> Vec<OpId> {
         let loops = self.influence.choices.iter().filter(|choice| choice.is_loop && knob.is_in(choice.sources));

@@ -38,7 +38,7 @@ impl Fill {
     pub const RANDOM: i64 = 1;
     pub const ONES: i64 = 3;
     /// What drives loops and branches on loaded values: links that end, lengths, and running offsets.
-    const ALL: [Fill; 10] = [
+    const ALL: [Fill; 12] = [
         Fill::Zeros,
         Fill::Random,
         Fill::Ramp { first: 0, step: 160 },
@@ -46,6 +46,8 @@ impl Fill {
         Fill::Ramp { first: -1, step: 1 },
         Fill::Ramp { first: 0, step: 1 },
         Fill::Ramp { first: 2, step: 1 },
+        Fill::Ramp { first: 0, step: 2 },
+        Fill::Ramp { first: 0, step: 3 },
         Fill::Ramp { first: 0, step: 5 },
         Fill::Ramp { first: 0, step: 40 },
         Fill::Ramp { first: 0, step: 4096 },

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::influence::BLOCK;
 use super::invent::{Knob, Sort};
 use super::recipe::{Fill, Recipe};
-use super::trial::{Depth, Lab, MANY, Path, Trial};
+use super::trial::{Depth, Lab, MANY, Trial};
 use crate::Checks;
 
 /// Enough trips to use up the event ids, or to overflow a cross-core counter.
@@ -26,6 +26,8 @@ const VALUE_RUNS: usize = 24;
 const VALUE_BUDGET: u64 = 1_000_000;
 /// The bytes of global memory that cost about as much to move as one instruction to check.
 const BYTES_PER_INSTRUCTION: u64 = 128;
+/// An on-chip address or offset that is aligned, and clear of small buffers.
+const PLACED_APART: i64 = 1 << 14;
 /// Sizes and strides so large, and so unlike, that tiles meet only if the kernel means them to.
 const WIDE_VALUES: [i64; 6] = [257 << 6, 389 << 6, 521 << 6, 647 << 6, 773 << 6, 911 << 6];
 
@@ -65,6 +67,12 @@ impl<'a> Search<'a> {
         let grids = search.grids();
         for &grid in &grids {
             search.attempt(&Recipe { grid, ..base.clone() })?;
+        }
+        search.limit = u64::MAX;
+        for knob in lab.placers() {
+            for value in [0, PLACED_APART].into_iter().filter(|&value| knob.admits(value)) {
+                search.attempt(&base.with(knob.arg, value))?;
+            }
         }
         let knobs: Vec<Knob> = lab.knobs().into_iter().filter(|knob| lab.sets_amount(knob)).collect();
         for (done, knob) in knobs.iter().enumerate() {
@@ -108,6 +116,14 @@ impl<'a> Search<'a> {
         grids
     }
 
+    /// The values at and next to each constant that an argument is compared with.
+    fn thresholds(&self, knob: &Knob) -> Vec<i64> {
+        let constants = self.lab.influence.thresholds.iter().filter(|&&(sources, _)| knob.is_in(sources));
+        constants
+            .flat_map(|&(_, constant)| [0, knob.unit, -knob.unit].map(|step| constant.saturating_add(step)))
+            .collect()
+    }
+
     /// The values to try for one argument, the most promising first.
     fn values(&self, knob: &Knob, usual: i64) -> Vec<i64> {
         if knob.sort == Sort::Tensor {
@@ -116,8 +132,7 @@ impl<'a> Search<'a> {
         let (influence, unit) = (&self.lab.influence, knob.unit);
         let mut values =
             vec![usual, 0, usual / 4, usual / 2, usual / 4 * 3, usual - unit, unit, usual + unit, usual * 5];
-        let thresholds = influence.thresholds.iter().filter(|&&(sources, _)| knob.is_in(sources));
-        values.extend(thresholds.flat_map(|&(_, constant)| [0, unit, -unit].map(|step| constant.saturating_add(step))));
+        values.extend(self.thresholds(knob));
         values.extend((2..10).chain([-1]).map(|times| times * unit).chain(knob.doublings(1)));
         // Only a switch or a limit can be negative, not a size.
         let is_switch = self.lab.loops_of(knob).is_empty() && !knob.is_in(influence.sizes | influence.addresses);
@@ -144,9 +159,14 @@ impl<'a> Search<'a> {
             results.insert(value, position);
         }
         self.bisect(knob, base, &loops, &mut results)?;
+        // A threshold that changed nothing here may do so together with another argument's.
+        let thresholds =
+            if loops.is_empty() && !knob.is_in(self.lab.influence.sizes) { self.thresholds(knob) } else { Vec::new() };
         let mut signatures = FxHashSet::default();
-        let mut tells = |path: &Path| !path.ran_out && signatures.insert(path.signature());
-        results.retain(|_, &mut position| tells(&self.trials[position].path));
+        results.retain(|value, &mut position| {
+            let path = &self.trials[position].path;
+            !path.ran_out && (signatures.insert(path.signature()) || thresholds.contains(value))
+        });
         self.telling.entry(knob.arg).or_default().extend(results.into_keys());
         Ok(())
     }

@@ -95,7 +95,12 @@ impl Judge<'_> {
                 |(other, _)| matches!(other, Fault::At(site, Defect::Overrun { .. }) if fault.ops().contains(&site.op)),
             );
             let is_strained = overruns.map(|(overrun, _)| overrun).any(|overrun| !self.is_inherent(overrun));
-            return if is_strained { Verdict::Artefact } else { Verdict::Real };
+            let is_placed = self.lab.placers().any(|knob| knob.is_in(invented));
+            return if is_strained || is_placed && !self.is_inherent(fault) {
+                Verdict::Artefact
+            } else {
+                Verdict::Real
+            };
         }
         let persists = self.search.wide.is_some_and(|wide| self.found[wide].contains(&fault.identity()));
         if invented & DATA != 0 || invented != 0 && !persists {
@@ -118,6 +123,10 @@ impl Judge<'_> {
         let is_fixed = |position| {
             operand(position).is_some_and(|value| self.lab.influence.of(value) & (self.lab.invented() | DATA) == 0)
         };
+        let has_fixed_buffer = |position| {
+            let invented = self.lab.influence.buffer_addresses & (self.lab.invented() | DATA);
+            operand(position).is_some_and(|value| self.lab.influence.of(value) & invented == 0)
+        };
         let is_real = match *defect {
             Defect::IdOutOfRange { .. } => return self.unless(self.has_invented_id(site.op)),
             Defect::CounterOverflow { .. } | Defect::CounterLeak { .. } if self.halves_count_differently() => {
@@ -130,11 +139,16 @@ impl Judge<'_> {
                 // A buffer that its own type takes past the end of the memory is wrong for every launch.
                 _ => {
                     let keeps_to_buffer = |value| !self.lab.placement.may_overrun(value, &access.view);
-                    !unplanned && operand(access.operand).is_some_and(keeps_to_buffer) || self.is_inherent(fault)
+                    !unplanned
+                        && has_fixed_buffer(access.operand)
+                        && operand(access.operand).is_some_and(keeps_to_buffer)
+                        || self.is_inherent(fault)
                 }
             },
             Defect::Misaligned { ref access, how } => {
-                is_fixed(access.operand) || matches!(how, Misalignment::Buffer { .. }) || self.is_inherent(fault)
+                is_fixed(access.operand)
+                    || matches!(how, Misalignment::Buffer { .. }) && has_fixed_buffer(access.operand)
+                    || self.is_inherent(fault)
             }
             Defect::Overrun { .. } => self.is_inherent(fault),
             _ => true,

@@ -1,0 +1,30 @@
+// The second load races with the store only if %x and %y are one tensor.
+// RUN: pipeloom check %s --blocks 1 --arg zeros:64 --arg zeros:64
+// CHECK-NOT: error
+// RUN: pipeloom check %s --blocks 1 --arg zeros:64 --arg zeros:64 --alias 0,1
+// EXIT: 1
+// MARKS
+// RUN: pipeloom check %s --alias 0,1
+// EXIT: 1
+// CHECK: reproduce it with {{...}} --alias 0,1
+
+!gm = memref<?xf32, #hivm.address_space<gm>>
+!row = memref<64xf32, strided<[1], offset: ?>, #hivm.address_space<gm>>
+!tile = memref<64xf32, #hivm.address_space<ub>>
+
+func.func @aliased_arguments(%x: !gm, %y: !gm)
+    attributes {hacc.entry, hivm.func_core_type = #hivm.func_core_type<AIV>} {
+  %c0 = arith.constant 0 : index
+  %at0 = arith.constant 0 : i64
+  %at256 = arith.constant 256 : i64
+  %tile = hivm.hir.pointer_cast(%at0) : !tile
+  %in = memref.reinterpret_cast %x to offset: [%c0], sizes: [64], strides: [1] : !gm to !row
+  %out = memref.reinterpret_cast %y to offset: [%c0], sizes: [64], strides: [1] : !gm to !row
+  %again = hivm.hir.pointer_cast(%at256) : !tile
+  hivm.hir.load ins(%in : !row) outs(%tile : !tile)
+  hivm.hir.set_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]
+  hivm.hir.wait_flag[<PIPE_MTE2>, <PIPE_MTE3>, <EVENT_ID0>]
+  hivm.hir.store ins(%tile : !tile) outs(%out : !row)  //~ race
+  hivm.hir.load ins(%in : !row) outs(%again : !tile)  //~ race
+  return
+}
