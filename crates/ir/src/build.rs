@@ -61,6 +61,13 @@ impl Builder<'_> {
         copy
     }
 
+    /// An op with the kind and attributes of `op`, and with no operands, results or regions.
+    pub fn repeat(&mut self, op: OpId) -> OpId {
+        let copy = self.op(self.module.kind(op), &[], &[], &[]);
+        self.module.ops[copy].attrs = self.module.ops[op].attrs;
+        copy
+    }
+
     /// An integer `arith.constant`.
     pub fn constant(&mut self, value: i64, ty: TypeId) -> ValueId {
         self.value(OpKind::Constant, &[], ty, &[("value", Attr::Int { value, ty })])

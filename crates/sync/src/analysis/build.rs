@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pipeloom_base::{AccessKind, Pipe, Space};
-use pipeloom_ir::{BlockId, Class, Def, Module, OpId, OpKind, ValueId};
+use pipeloom_ir::{BlockId, Class, Def, Layout, Module, OpId, OpKind, TypeId, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -36,6 +36,7 @@ pub(super) struct Builder<'m, 'a> {
     out: Analysis<'m>,
     base_depths: FxHashMap<ValueId, u32>,
     footprints: FxHashMap<(ValueId, Reach), u32>,
+    spaces: FxHashMap<TypeId, Space>,
     context: u32,
 }
 
@@ -52,8 +53,8 @@ impl<'m, 'a> Builder<'m, 'a> {
             contexts: vec![Context::default()],
             loops: FxHashMap::default(),
         };
-        let (base_depths, footprints) = Default::default();
-        let mut builder = Builder { module, func, aliasing, out, base_depths, footprints, context: 0 };
+        let (base_depths, footprints, spaces) = Default::default();
+        let mut builder = Builder { module, func, aliasing, out, base_depths, footprints, spaces, context: 0 };
         builder.regions(func);
         builder.out.number_regions();
         builder.out
@@ -157,7 +158,10 @@ impl<'m, 'a> Builder<'m, 'a> {
     }
 
     fn add_access(&mut self, op: OpId, value: ValueId, kind: AccessKind, pipe: Pipe, reach: Reach) {
-        let space = self.module.space(value).unwrap_or(Space::Gm);
+        let space = *self
+            .spaces
+            .entry(self.module.type_of(value))
+            .or_insert_with(|| self.module.space(value).unwrap_or(Space::Gm));
         let footprint = self.footprints.get(&(value, reach)).copied().unwrap_or_else(|| {
             let footprint = self.footprint(value, space, reach);
             self.out.footprints.push(footprint);
@@ -184,7 +188,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         let mut landings = SmallVec::new();
         for &root in &roots {
             let hull = self.hull(root, within, is_padded);
-            self.add_landings(root, &hull, base, &mut landings);
+            self.add_landings(root, space, &hull, base, &mut landings);
         }
         if landings.is_empty() {
             landings.push(Landing::anywhere_in(Memory::Anywhere(space)));
@@ -223,7 +227,8 @@ impl<'m, 'a> Builder<'m, 'a> {
     /// The size of a buffer that the function makes itself.
     fn bytes_of(&self, root: ValueId) -> Option<i64> {
         self.module.def_op(root).filter(|&op| self.module.kind(op).class() == Class::Alloc)?;
-        let ty = self.module.memref(root).filter(|ty| ty.strides_and_offset().1 == 0)?;
+        let ty =
+            self.module.memref(root).filter(|ty| ty.layout == Layout::Identity || ty.strides_and_offset().1 == 0)?;
         i64::try_from(ty.bytes()?).ok().filter(|&bytes| bytes < 1 << 60)
     }
 
@@ -245,9 +250,15 @@ impl<'m, 'a> Builder<'m, 'a> {
         hull
     }
 
-    fn add_landings(&mut self, root: ValueId, hull: &Range<i64>, base: ValueId, out: &mut SmallVec<[Landing; 1]>) {
+    fn add_landings(
+        &mut self,
+        root: ValueId,
+        space: Space,
+        hull: &Range<i64>,
+        base: ValueId,
+        out: &mut SmallVec<[Landing; 1]>,
+    ) {
         let module = self.module;
-        let space = module.space(root).unwrap_or(Space::Gm);
         let (memory, addresses) = match module.def_op(root).map(|op| (op, module.kind(op))) {
             Some((op, OpKind::PointerCast)) if space != Space::Gm => (Memory::Chip(space), module.group(op, "addrs")),
             Some((op, OpKind::AllocWorkspace)) if module.operand(op, "offset").is_some() => {

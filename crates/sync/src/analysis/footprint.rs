@@ -113,6 +113,11 @@ impl Shape {
         Some(Shape { start, extent, reach, width, strides, facts: prover.facts.clone() })
     }
 
+    /// Whether it is one run of bytes at a constant offset, which its hull describes exactly.
+    pub fn is_fixed_run(&self) -> bool {
+        self.strides.is_empty() && self.start.as_const().is_some() && self.extent.as_const().is_some()
+    }
+
     pub fn polys(&self) -> impl Iterator<Item = &Poly> {
         [&self.start, &self.extent, &self.width].into_iter().chain(&self.strides)
     }

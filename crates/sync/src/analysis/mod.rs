@@ -216,6 +216,12 @@ impl<'m> Analysis<'m> {
     fn are_apart(&self, [(a, x), (b, y)]: [(&Access, &Landing); 2], gap: Option<Gap>) -> bool {
         let (first, second) = (self.footprint(a), self.footprint(b));
         let (Some(earlier), Some(later)) = (&first.shape, &second.shape) else { return false };
+        if earlier.is_fixed_run()
+            && later.is_fixed_run()
+            && [x, y].iter().all(|at| at.address.as_ref().and_then(Poly::as_const).is_some())
+        {
+            return false;
+        }
         // Other pipes start on a block, so only a scalar can hit the padding and miss the row.
         if (first.is_padded && b.pipe == Pipe::S) || (second.is_padded && a.pipe == Pipe::S) {
             return false;

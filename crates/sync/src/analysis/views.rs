@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pipeloom_ir::{DYNAMIC, MemRefType, Module, OpId, OpKind, ValueId};
+use pipeloom_ir::{DYNAMIC, Layout, MemRefType, Module, OpId, OpKind, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -41,9 +41,9 @@ impl Views {
             property += 1;
             if number == DYNAMIC { symbols.opaque(value, property, Interval::ANY) } else { number.into() }
         };
-        let (strides, offset) = ty.strides_and_offset();
+        let (strides, offset) = if ty.layout == Layout::Identity { (Vec::new(), 0) } else { ty.strides_and_offset() };
         let dims = match ty.layout {
-            pipeloom_ir::Layout::Identity => packed(sizes, 1.into()),
+            Layout::Identity => packed(sizes, 1.into()),
             _ => Some(
                 sizes.into_iter().zip(strides).map(|(size, stride)| Dim { size, stride: stated(stride) }).collect(),
             ),

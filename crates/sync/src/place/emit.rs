@@ -10,12 +10,21 @@ use super::program::{Place, Program};
 use super::{Placed, mmad};
 use crate::iteration;
 
+/// A sync op with no operand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Spelling {
+    Flag(OpKind, Pipe, Pipe, i64),
+    Barrier(Option<Pipe>),
+}
+
 pub(super) struct Emitter<'m> {
     module: &'m mut Module,
     func: OpId,
     constants: FxHashMap<i64, ValueId>,
     /// By loop, lead and period.
     slots: FxHashMap<(OpId, i64, i64), ValueId>,
+    /// Copying an op is far cheaper than spelling out its attributes again.
+    templates: FxHashMap<Spelling, OpId>,
     pub placed: Placed,
 }
 
@@ -26,6 +35,7 @@ impl<'m> Emitter<'m> {
             func,
             constants: FxHashMap::default(),
             slots: FxHashMap::default(),
+            templates: FxHashMap::default(),
             placed: Placed::default(),
         }
     }
@@ -88,20 +98,31 @@ impl<'m> Emitter<'m> {
                 let id = self.id(program, flag, op);
                 self.set_argument(op, position, id);
             }
-            _ => {
-                let id = self.id(program, flag, anchor);
-                self.before(anchor).flag(kind, flag.from, flag.to, id);
-            }
+            _ => match self.id(program, flag, anchor) {
+                Mixed::Const(id) => self.write(anchor, Spelling::Flag(kind, flag.from, flag.to, id)),
+                id => _ = self.before(anchor).flag(kind, flag.from, flag.to, id),
+            },
         }
     }
 
+    fn write(&mut self, anchor: OpId, spelling: Spelling) {
+        let template = self.templates.get(&spelling).copied();
+        let mut builder = self.before(anchor);
+        let op = match (template, spelling) {
+            (Some(template), _) => builder.repeat(template),
+            (None, Spelling::Flag(kind, from, to, id)) => builder.flag(kind, from, to, Mixed::Const(id)),
+            (None, Spelling::Barrier(pipe)) => builder.barrier(pipe),
+        };
+        self.templates.insert(spelling, op);
+    }
+
     fn each_id(&mut self, anchor: OpId, kind: OpKind, (from, to): (Pipe, Pipe), ids: &[u8]) {
-        ids.iter().for_each(|&id| _ = self.before(anchor).flag(kind, from, to, Mixed::Const(id.into())));
+        ids.iter().for_each(|&id| self.write(anchor, Spelling::Flag(kind, from, to, id.into())));
     }
 
     fn barrier(&mut self, anchor: OpId, pipe: Option<Pipe>) {
         *(if pipe.is_some() { &mut self.placed.barriers } else { &mut self.placed.full_barriers }) += 1;
-        self.before(anchor).barrier(pipe);
+        self.write(anchor, Spelling::Barrier(pipe));
     }
 
     /// Lets a block end with idle pipes.

@@ -15,7 +15,7 @@ mod state;
 mod walk;
 
 use pipeloom_base::{CoreKind, Error, Pipe, Result};
-use pipeloom_ir::{Module, OpId, kernel};
+use pipeloom_ir::{Module, OpId, OpKind, kernel};
 use pipeloom_machine::{Ascend, Generation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -117,7 +117,9 @@ fn place_one(module: &mut Module, func: OpId, target: &Target<'_>, halves: Halve
     let program = read::read(&analysis, func, target);
     let plan = walk::solve(&program, &analysis, target);
     let mmads: Vec<OpId> = module.walk(func).filter(|&op| mmad::is_mmad(module, op)).collect();
+    let repeats = |&op: &OpId| module.ancestors(op).any(|op| matches!(module.kind(op), OpKind::For | OpKind::While));
     let alternates = halves == Halves::Alternate
+        && (mmads.len() > 1 || mmads.iter().any(repeats))
         && !target.options.keep_existing
         && mmads.iter().all(|&op| mmad::fits_half(&analysis, op));
     for pair in [(Pipe::M, Pipe::Mte1), (Pipe::Mte1, Pipe::M)] {
