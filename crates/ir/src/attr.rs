@@ -222,7 +222,7 @@ impl Module {
         match self.attr(op, name) {
             None => self.attr_spec(op, name)?.default,
             Some(Attr::Int { value, .. }) => match self.attr_spec(op, name)?.kind {
-                AttrKind::Keyword(cases) => cases.get(usize::try_from(*value).ok()?).copied(),
+                AttrKind::Keyword(cases, _) => cases.get(usize::try_from(*value).ok()?).copied(),
                 _ => None,
             },
             Some(attr) => attr.case(),

@@ -63,9 +63,13 @@ pub(crate) fn literal(value: f64, dtype: DType) -> String {
         return format!("0x{narrow:X}");
     }
     let is_exact = |text: &String| text.parse().is_ok_and(|read| round(read, dtype) == value);
-    let text = (6..16).map(|digits| format!("{value:.digits$e}")).find(is_exact).unwrap_or(format!("{value:.16e}"));
-    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    format!("{digits}e{:+03}", exponent.parse().unwrap_or(0))
+    let text = (5..16).map(|digits| format!("{value:.digits$e}")).find(is_exact).unwrap_or(format!("{value:.16e}"));
+    let (digits, exponent) = text.split_once('e').unwrap_or_default();
+    format!(
+        "{digits:0<width$}e{:+03}",
+        exponent.parse().unwrap_or(0),
+        width = 8 + usize::from(value.is_sign_negative())
+    )
 }
 
 #[cfg(test)]

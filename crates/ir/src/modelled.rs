@@ -109,6 +109,9 @@ impl Survey<'_> {
         match module.kind(op) {
             OpKind::Unknown => return self.gap(unknown_op(module, op)),
             OpKind::Call => self.call(op),
+            OpKind::Constant | OpKind::LlvmConstant if module.memref(module.result(op)).is_some() => {
+                self.gap(Diagnostic::new("pipeloom cannot model a constant buffer").label(module.span(op), ""));
+            }
             OpKind::Fixpipe
                 if module.enums_attr(op, "unit_flag_mode").len() > 1
                     && module.operand(op, "unit_flag_cond").is_none() =>

@@ -3,6 +3,7 @@
 //! Spans point into the whole file, so line numbers are the user's.
 
 mod choose;
+mod reshape;
 mod scan;
 
 use pipeloom_base::text::counted;
@@ -32,12 +33,19 @@ pub struct Input {
 
 /// The verified module in a file.
 pub fn read(source: &Source, options: &ReadOptions<'_>) -> Result<Input> {
+    let mut input = find_module(source, options)?;
+    require_functions(&input.module)?;
+    reshape::replace_static_reshapes(&mut input.module);
+    Ok(input)
+}
+
+fn find_module(source: &Source, options: &ReadOptions<'_>) -> Result<Input> {
     let text = source.text();
     let has = |mark: &str| memchr::memmem::find(text.as_bytes(), mark.as_bytes()).is_some();
     let mut failure = None;
     if options.stage.is_none() && !has("// -----") && !has("IR Dump ") {
         match parse(text) {
-            Ok(module) => return with_functions(Input { module, notes: Vec::new() }),
+            Ok(module) => return Ok(Input { module, notes: Vec::new() }),
             Err(error) => failure = Some(error),
         }
     }
@@ -48,18 +56,17 @@ pub fn read(source: &Source, options: &ReadOptions<'_>) -> Result<Input> {
     }
     match failure {
         Some(error) if !has_ir || (log.other_lines == 0 && log.functions.len() < 2) => Err(error),
-        _ => from_log(source, &log, options).and_then(with_functions),
+        _ => from_log(source, &log, options),
     }
 }
 
 /// Triton IR and the LLVM dialect have functions of their own kinds.
-fn with_functions(input: Input) -> Result<Input> {
-    let module = &input.module;
+fn require_functions(module: &Module) -> Result<()> {
     let foreign = |op| Some(Foreign::of_op(module, op)?.error(module.span(op)));
     let has_body = |&func: &OpId| module.region_entry(func, 0).is_some();
     let error =
         if module.functions().iter().any(has_body) { None } else { module.walk(module.root()).find_map(foreign) };
-    error.map_or(Ok(input), Err)
+    error.map_or(Ok(()), Err)
 }
 
 /// Names a file that is no MLIR text, if it is something else that a kernel's author has at hand.
@@ -83,6 +90,10 @@ fn from_log(source: &Source, log: &Log<'_>, options: &ReadOptions<'_>) -> Result
     let chosen = choose::choose(log, options)?;
     let frame = frame(log, &chosen);
     let mut dumps: Vec<usize> = chosen.iter().copied().chain(frame).map(|function| function.dump).collect();
+    // What is broken may be the other half of a kernel, so it is read for its errors, unless the user looks elsewhere.
+    let sections: FxHashSet<usize> = dumps.iter().map(|&dump| log.dumps[dump].section).collect();
+    let is_suspect = |&dump: &usize| log.dumps[dump].is_suspect && sections.contains(&log.dumps[dump].section);
+    dumps.extend((0..log.dumps.len()).filter(is_suspect).filter(|_| options.stage.is_none()));
     if dumps.is_empty() {
         dumps.extend(log.dumps.iter().rposition(|dump| !dump.items.is_empty()));
     }

@@ -40,6 +40,8 @@ pub(super) struct Dump<'a> {
     pub section: usize,
     /// Top-level ops and alias definitions.
     pub items: Vec<Range<usize>>,
+    /// It has something that starts like a function and is none, or the file ends inside it.
+    pub is_suspect: bool,
 }
 
 /// One appearance of a function that has a body.
@@ -60,7 +62,7 @@ pub(super) struct Log<'a> {
 }
 
 pub(super) fn scan(text: &str) -> Log<'_> {
-    let first = Dump { banner: None, section: 0, items: Vec::new() };
+    let first = Dump { banner: None, section: 0, items: Vec::new(), is_suspect: false };
     let mut log = Log { dumps: vec![first], functions: Vec::new(), other_lines: 0 };
     let (mut at, mut previous) = (0, "");
     while at < text.len() {
@@ -68,12 +70,18 @@ pub(super) fn scan(text: &str) -> Log<'_> {
         let line = text[at..end].trim();
         let (banner, section) = (Banner::of_line(line), log.dumps[log.dumps.len() - 1].section);
         if banner.is_some() || line == "// -----" {
-            log.dumps.push(Dump { banner, section: section + usize::from(banner.is_none()), items: Vec::new() });
+            log.dumps.push(Dump {
+                banner,
+                section: section + usize::from(banner.is_none()),
+                items: Vec::new(),
+                is_suspect: false,
+            });
         } else if starts_item(line) && !is_underlined(text, end) {
-            end = item_end(text, at);
+            let is_closed;
+            (end, is_closed) = item_end(text, at);
             // A diagnostic can quote a whole function.
             if !previous.ends_with("see current operation:") {
-                log.add_item(text, at..end);
+                log.add_item(text, at..end, is_misspelt(line) || (!is_closed && end == text.len()));
             }
         } else if !line.is_empty() && !line.starts_with("//") {
             log.other_lines += 1;
@@ -84,7 +92,7 @@ pub(super) fn scan(text: &str) -> Log<'_> {
 }
 
 impl<'a> Log<'a> {
-    fn add_item(&mut self, text: &'a str, range: Range<usize>) {
+    fn add_item(&mut self, text: &'a str, range: Range<usize>, is_suspect: bool) {
         let (dump, item) = (self.dumps.len() - 1, &text[range.clone()]);
         let in_module = matches!(first_word(item.trim_start()), "module" | "builtin.module");
         let starts_op = |&at: &usize| {
@@ -99,6 +107,7 @@ impl<'a> Log<'a> {
             }
         }
         self.dumps[dump].items.push(range);
+        self.dumps[dump].is_suspect |= is_suspect;
     }
 }
 
@@ -114,19 +123,30 @@ fn first_word(line: &str) -> &str {
     line.trim_start_matches('"').split(|c| !is_name_char(c)).next().unwrap_or_default()
 }
 
-fn starts_item(line: &str) -> bool {
+/// A line's first word, and what follows it.
+fn split_word(line: &str) -> (&str, &str) {
     let word = first_word(line);
-    let rest = line.trim_start_matches('"')[word.len()..].trim_start();
-    match word {
-        "module" | "builtin.module" => rest.starts_with(['{', '@', '"']) || rest.starts_with("attributes"),
-        "func.func" | "tt.func" | "llvm.func" | "memref.global" => true,
-        "" => {
+    (word, line.trim_start_matches('"')[word.len()..].trim_start())
+}
+
+const ITEMS: [&str; 6] = ["module", "builtin.module", "func.func", "tt.func", "llvm.func", "memref.global"];
+
+fn starts_item(line: &str) -> bool {
+    match split_word(line) {
+        ("module", rest) => rest.starts_with(['{', '@']) || rest.starts_with("attributes"),
+        ("", _) => {
             let is_alias = |name: &str| name.starts_with(['#', '!']) && name[1..].trim_end().chars().all(is_name_char);
             line.starts_with("{-#") || line.split_once('=').is_some_and(|parts| parts.0.len() > 1 && is_alias(parts.0))
         }
-        // A misspelt function is for the parser to report, and must not pass for a log line.
-        _ => line.ends_with('{') && (rest.starts_with('@') || rest.starts_with("attributes")),
+        (word, _) => ITEMS.contains(&word) || is_misspelt(line),
     }
+}
+
+/// A slip in the first word of a function or a module must not make it pass for log text.
+fn is_misspelt(line: &str) -> bool {
+    let (word, rest) = split_word(line);
+    let is_header = (rest.starts_with('@') && rest.contains('(')) || rest.starts_with("attributes");
+    is_header && rest.contains('{') && !ITEMS.contains(&word)
 }
 
 /// Whether the line that ends at `end` is quoted by a diagnostic, with a caret below it.
@@ -134,14 +154,14 @@ fn is_underlined(text: &str, end: usize) -> bool {
     text[end..].trim_start_matches(['\n', ' ']).split('\n').next() == Some("^")
 }
 
-/// The end of the line on which an item's brackets close, or of the last line before a banner.
-fn item_end(text: &str, mut at: usize) -> usize {
+/// The end of the line on which an item's brackets close, or of the last line before a banner, and whether they do close.
+fn item_end(text: &str, mut at: usize) -> (usize, bool) {
     let mut depth = 0isize;
     loop {
         let end = line_end(text, at);
         depth += bracket_balance(&text.as_bytes()[at..end]);
         if end == text.len() {
-            return end;
+            return (end, depth <= 0);
         }
         let next = text[end + 1..].trim_start_matches([' ', '\t']);
         let goes_on = || {
@@ -151,7 +171,7 @@ fn item_end(text: &str, mut at: usize) -> usize {
         if (depth <= 0 && !goes_on())
             || (next.starts_with("//") && Banner::of_line(&next[..line_end(next, 0)]).is_some())
         {
-            return end;
+            return (end, depth <= 0);
         }
         at = end + 1;
     }

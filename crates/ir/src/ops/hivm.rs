@@ -231,7 +231,7 @@ pub const VMAX: Spec = ELEMENTWISE
     .format(syntax!("{}" io temp "<? is_signed = $is_signed?>" on_the_fly));
 pub const VSHR: Spec = ELEMENTWISE
     .attrs(&[TRANSPOSE, BROADCAST, IS_SIGNED, attr("round", Bool).or("true")])
-    .format(syntax!("{}" io temp "<? round : $round?><? is_signed : $is_signed?>" on_the_fly));
+    .format(syntax!("{}" io temp "<? round : $round?><? is_signed<* :*><! =!> $is_signed?>" on_the_fly));
 pub const VCAST: Spec = ELEMENTWISE
     .attrs(&[
         TRANSPOSE,
@@ -242,7 +242,7 @@ pub const VCAST: Spec = ELEMENTWISE
     .format(syntax!("{}" io temp "<? round_mode = $round_mode?><? cast = $cast?>" on_the_fly));
 pub const VCMP: Spec = ELEMENTWISE_NO_TEMP
     .attrs(&[TRANSPOSE, BROADCAST, IS_SIGNED, attr("compare_mode", Enum(&enums::COMPARE_MODE)).implied("eq")])
-    .format(syntax!("{}" io temp "<? compare_mode = $compare_mode?><? is_signed : $is_signed?>" on_the_fly));
+    .format(syntax!("{}" io temp "<? compare_mode = $compare_mode?><? is_signed<* :*><! =!> $is_signed?>" on_the_fly));
 
 pub const VBRC: Spec = vector(&[one("src", Data).read(), DST, TEMP], &[dims("broadcast_dims")])
     .pipes(Pipes::Broadcast)

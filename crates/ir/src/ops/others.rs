@@ -8,7 +8,8 @@ const OTHERS: &[(&str, &str)] = &[
         "hivm.hir.",
         "matmul mix_matmul mix_group_matmul Conv1dL1 Conv2dL1 Conv3dL1 convert_layout custom custom_macro gather_load \
          scatter_store indirect_load stride_load stride_store load_scale l12ub mmadmxL1 local_load local_store \
-         embedding_gather gatherT scatterT index_put vmodui vcummax vcummin vlog2 vexp2 vtan vatan vhistogram \
+         embedding_gather gatherT scatterT index_put vmodui vcummax vcummin vlog2 vlog10 vlog1p vexpm1 vilogb vldexp visinf visnan \
+         multi_buffer_counter vexp2 vtan vatan vhistogram \
          sync_intra_block_set sync_intra_block_wait",
     ),
     ("arith.", "maxf minf scaling_extf scaling_truncf"),
@@ -19,7 +20,7 @@ const OTHERS: &[(&str, &str)] = &[
     ("func.", "constant call_indirect"),
     (
         "memref.",
-        "global get_global realloc reshape transpose prefetch atomic_rmw generic_atomic_rmw atomic_yield alloca_scope \
+        "global get_global realloc transpose prefetch atomic_rmw generic_atomic_rmw atomic_yield alloca_scope \
          alloca_scope.return dma_start dma_wait",
     ),
 ];

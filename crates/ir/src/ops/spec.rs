@@ -132,8 +132,8 @@ pub enum AttrKind {
     Enum(&'static Enumeration),
     /// A list of cases, or in release 1.0 a single one.
     Enums(&'static Enumeration),
-    /// An integer that custom syntax writes as the word at that position.
-    Keyword(&'static [&'static str]),
+    /// An integer of this type, which custom syntax writes as the word at that position.
+    Keyword(&'static [&'static str], crate::TypeId),
 }
 
 /// An attribute that is part of an op's definition.

@@ -5,6 +5,7 @@ use pipeloom_base::{DType, Pipe};
 use super::Want::{Any, Data, Float, Int, MemRef, Pointer};
 use super::spec::{attr, many, one, optional, required};
 use super::{AttrKind, AttrSpec, Class, Group, Pipes, Results, Spec, Want, enums};
+use crate::TypeId;
 
 pub const INDEX: Want = Want::Exactly(DType::Index);
 pub const I1: Want = Want::Exactly(DType::I1);
@@ -52,7 +53,7 @@ const FASTMATH: AttrSpec = attr("fastmath", AttrKind::Enum(&enums::FASTMATH)).im
 const INT_PAIR: &[Group] = &[one("lhs", Int), one("rhs", Int)];
 const FLOAT_PAIR: &[Group] = &[one("lhs", Float), one("rhs", Float)];
 
-pub const CONSTANT: Spec = scalar(&[]).attrs(&[required("value", AttrKind::Any)]).gives(Want::Scalar).special();
+pub const CONSTANT: Spec = scalar(&[]).attrs(&[required("value", AttrKind::Any)]).gives(Data).special();
 pub const INT_UNARY: Spec = scalar(&[one("operand", Int)]).format(" $operand{} : ~operand+results");
 pub const INT_BINARY: Spec = scalar(INT_PAIR).format(" $lhs, $rhs{} : ~lhs+rhs+results");
 pub const WRAPPING_BINARY: Spec = scalar(INT_PAIR)
@@ -72,11 +73,11 @@ pub const FPOWI: Spec = FLOAT_UNARY
     .gives(Float)
     .format(" $lhs, $rhs<? fastmath$fastmath?>{} : ~lhs+results, ~rhs");
 pub const CMPI: Spec = scalar(INT_PAIR)
-    .attrs(&[required("predicate", AttrKind::Keyword(enums::INT_PREDICATES))])
+    .attrs(&[required("predicate", AttrKind::Keyword(enums::INT_PREDICATES, TypeId::I64))])
     .results(Results::Compare)
     .format(" $predicate, $lhs, $rhs{} : ~lhs+rhs");
 pub const CMPF: Spec = scalar(FLOAT_PAIR)
-    .attrs(&[required("predicate", AttrKind::Keyword(enums::FLOAT_PREDICATES)), FASTMATH])
+    .attrs(&[required("predicate", AttrKind::Keyword(enums::FLOAT_PREDICATES, TypeId::I64)), FASTMATH])
     .results(Results::Compare)
     .format(" $predicate, $lhs, $rhs<? fastmath$fastmath?>{} : ~lhs+rhs");
 /// Also selects between memrefs.
@@ -95,7 +96,10 @@ const CAST_FASTMATH: AttrSpec = attr("fastmath", AttrKind::Enum(&enums::FASTMATH
 pub const EXTF: Spec =
     cast(&[one("in", Float)], Float).attrs(&[CAST_FASTMATH]).format(" $in<? fastmath$fastmath?>{} : ~in to ~results");
 pub const TRUNCF: Spec = EXTF
-    .attrs(&[CAST_FASTMATH, attr("roundingmode", AttrKind::Keyword(enums::ROUNDING_MODES)).or("to_nearest_even")])
+    .attrs(&[
+        CAST_FASTMATH,
+        attr("roundingmode", AttrKind::Keyword(enums::ROUNDING_MODES, TypeId::I32)).or("to_nearest_even"),
+    ])
     .format(" $in<? $roundingmode?><? fastmath$fastmath?>{} : ~in to ~results");
 
 const MAP: &[AttrSpec] = &[required("map", AttrKind::Map)];
@@ -154,6 +158,9 @@ pub const EXPAND_SHAPE: Spec = MEMREF_CAST
     .groups(&[one("src", MemRef), many("output_shape", INDEX)])
     .attrs(&[REASSOCIATION, required("static_output_shape", AttrKind::Ints)])
     .format(" $src $reassociation<? output_shape #output_shape?>{} : ~src into ~results");
+/// [`crate::read`] turns one with static sizes into a `reinterpret_cast`.
+pub const RESHAPE: Spec =
+    MEMREF_CAST.groups(&[SOURCE, one("shape", MemRef)]).format(" $source($shape){} : (~source, ~shape) -> ~results");
 /// Gives the base buffer, the offset, the sizes and the strides.
 pub const STRIDED_METADATA: Spec = MEMREF_CAST.results(Results::Any).format(" $source : ~source -> ~results{}");
 pub const ALIGNED_POINTER: Spec = scalar(&[SOURCE]).gives(INDEX).format(" $source : ~source -> ~results{}");

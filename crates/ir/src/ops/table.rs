@@ -189,6 +189,7 @@ ops! {
     View "memref.view" standard::VIEW,
     CollapseShape "memref.collapse_shape" standard::COLLAPSE_SHAPE,
     ExpandShape "memref.expand_shape" standard::EXPAND_SHAPE,
+    Reshape "memref.reshape" standard::RESHAPE,
     ExtractStridedMetadata "memref.extract_strided_metadata" standard::STRIDED_METADATA,
     ExtractAlignedPointer "memref.extract_aligned_pointer_as_index" standard::ALIGNED_POINTER,
     Dim "memref.dim" standard::DIM,

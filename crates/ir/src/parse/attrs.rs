@@ -172,12 +172,12 @@ impl<'a> Parser<'a> {
             AttrKind::Enum(enumeration) | AttrKind::Enums(enumeration) if !self.sees("#") && !self.sees("[") => {
                 return self.case(enumeration);
             }
-            AttrKind::Keyword(cases) => {
+            AttrKind::Keyword(cases, ty) => {
                 let start = self.pos;
                 let word = if self.sees("\"") { self.string()? } else { self.word("a keyword")? };
                 let unknown =
                     || error(format!("`{word}` is not one of {}", cases.join(", ")), self.span_from(start), "");
-                Attr::i64(cases.iter().position(|&case| case == word).ok_or_else(unknown)? as i64)
+                Attr::Int { value: cases.iter().position(|&case| case == word).ok_or_else(unknown)? as i64, ty }
             }
             _ => return self.attribute(),
         };

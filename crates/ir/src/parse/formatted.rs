@@ -62,7 +62,7 @@ impl Parser<'_> {
             Element::Word(word) => self.sees_word(word),
             Element::Punctuation(mark) => self.sees(mark),
             Element::Operands(_) => self.sees("%"),
-            Element::Attr(AttrSpec { kind: AttrKind::Keyword(cases), .. }) => cases.contains(&self.peek_word()),
+            Element::Attr(AttrSpec { kind: AttrKind::Keyword(cases, _), .. }) => cases.contains(&self.peek_word()),
             _ => false,
         }
     }
@@ -75,6 +75,7 @@ impl Parser<'_> {
             Element::Dict => self.dictionary(&mut draft.attrs),
             Element::Optional(_, ref inner) => self.elements(draft, spec, inner),
             Element::Operands(group) if spec.groups[group].arity == Arity::Many => self.operand_run(draft, group),
+            Element::Operands(group) if spec.groups[group].arity == Arity::Optional && self.sees("]") => Ok(()),
             Element::Operands(group) => self.add_operand(draft, group).map(drop),
             Element::AttrOrOperand(_, group) if self.sees("%") => self.add_operand(draft, group).map(drop),
             Element::Attr(attr) | Element::AttrOrOperand(attr, _) => {

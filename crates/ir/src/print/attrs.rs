@@ -168,7 +168,7 @@ impl Printer<'_> {
     pub(super) fn attribute_of(&mut self, id: AttrId, kind: AttrKind) {
         match (self.module.attr_value(id), kind) {
             (Attr::Int { value, .. }, AttrKind::Int | AttrKind::Int32) => self.number(value),
-            (Attr::Int { value, .. }, AttrKind::Keyword(cases)) => {
+            (Attr::Int { value, .. }, AttrKind::Keyword(cases, _)) => {
                 self.text(cases.get(*value as usize).unwrap_or(&"?"))
             }
             (Attr::Int { .. }, AttrKind::TypedInt) => self.element(id),

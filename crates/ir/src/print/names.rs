@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Printer, Style};
-use crate::{BlockId, OpId, OpKind, TypeId, ValueId};
+use crate::{BlockId, Module, OpId, OpKind, TypeId, ValueId};
 
 #[derive(Default)]
 pub(super) struct Names {
@@ -17,6 +17,16 @@ pub(super) struct Names {
     /// The next number to try after each stem.
     counters: FxHashMap<String, u32>,
     labels: FxHashMap<BlockId, usize>,
+}
+
+/// A value's name in the source, or that of its group of results.
+fn own_name(module: &Module, value: ValueId) -> Option<&str> {
+    module.value_name(value)?.split('#').next()
+}
+
+/// The runs of results that share a name, or that have none.
+fn result_groups(module: &Module, op: OpId) -> impl Iterator<Item = &[ValueId]> {
+    module.results(op).chunk_by(move |&one, &next| own_name(module, one) == own_name(module, next))
 }
 
 impl Printer<'_> {
@@ -54,16 +64,14 @@ impl Printer<'_> {
         self.value(value);
     }
 
-    /// Writes `%a, %b = ` or `%a:2 = `.
+    /// Writes `%a, %b:2 = `.
     pub(super) fn result_names(&mut self, op: OpId) {
-        let results = self.module.results(op);
-        let Some(first) = results.first() else { return };
         self.name_results(op);
-        match self.names.given.get(first) {
-            Some((name, Some(_))) => self.out.push_str(&format!("%{name}:{}", results.len())),
-            _ => self.values(results),
-        }
-        self.text(" = ");
+        self.each(result_groups(self.module, op), |printer, group| match printer.names.given.get(&group[0]) {
+            Some((name, Some(_))) => printer.out.push_str(&format!("%{name}:{}", group.len())),
+            _ => printer.values(group),
+        });
+        self.text(if self.module.results(op).is_empty() { "" } else { " = " });
     }
 
     /// A block may use what a later one defines, so a region of several has its names settled first.
@@ -78,15 +86,15 @@ impl Printer<'_> {
     }
 
     fn name_results(&mut self, op: OpId) {
-        let (module, results) = (self.module, self.module.results(op));
-        let is_single = |&value: &ValueId| module.value_name(value).is_some_and(|name| !name.contains('#'));
-        if results.len() < 2 || results.iter().all(is_single) {
-            results.iter().for_each(|&result| self.name_value(result));
-        } else if self.style != Style::Excerpt && !self.names.given.contains_key(&results[0]) {
-            let name = self.claim(results[0]);
-            let members =
-                results.iter().enumerate().map(|(position, &result)| (result, (Rc::clone(&name), Some(position))));
-            self.names.given.extend(members);
+        for group in result_groups(self.module, op) {
+            if let [single] = *group {
+                self.name_value(single);
+            } else if self.style != Style::Excerpt && !self.names.given.contains_key(&group[0]) {
+                let name = self.claim(group[0]);
+                let members =
+                    group.iter().zip(0..).map(|(&result, position)| (result, (Rc::clone(&name), Some(position))));
+                self.names.given.extend(members);
+            }
         }
     }
 
@@ -99,7 +107,7 @@ impl Printer<'_> {
 
     /// The value's name in the source if that is free, or else one that the source has nowhere.
     fn claim(&mut self, value: ValueId) -> Rc<str> {
-        let own = self.module.value_name(value).and_then(|name| name.split('#').next());
+        let own = own_name(self.module, value);
         let name: Rc<str> = match own {
             Some(name) if !self.names.visible.contains(name) => name.into(),
             Some(name) if !name.starts_with(|c: char| c.is_ascii_digit()) => self.fresh(name).into(),

@@ -168,7 +168,7 @@ impl Checked<'_> {
                     .iter()
                     .try_for_each(|item| known_case(item.case().unwrap_or(""), enumeration, spec));
             }
-            (AttrKind::Keyword(cases), Attr::Int { value, .. }) => (0..cases.len() as i64).contains(value),
+            (AttrKind::Keyword(cases, _), Attr::Int { value, .. }) => (0..cases.len() as i64).contains(value),
             (AttrKind::IntLists, Attr::Array(lists)) => items(lists).iter().all(
                 |list| matches!(list, Attr::Array(list) if items(list).iter().all(|item| item.as_int().is_some())),
             ),

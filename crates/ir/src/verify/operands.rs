@@ -16,7 +16,7 @@ impl Checked<'_> {
             Constant => {
                 let fits = match module.attr(op, "value") {
                     Some(Attr::Int { ty, .. } | Attr::Float { ty, .. }) => *ty == module.type_of(results[0]),
-                    other => matches!(other, Some(Attr::Opaque(_))) && self.is_foreign(module.type_of(results[0])),
+                    other => matches!(other, Some(Attr::Opaque(_))) && module.type_of(results[0]).scalar().is_none(),
                 };
                 require(fits, || format!("needs a value of type {}", self.shown(results[0])))
             }

@@ -90,6 +90,7 @@ impl Checked<'_> {
                 let fits = drops_only_ones(module.ints_attr(op, "static_sizes"), &result.shape);
                 require(fits, || format!("has sizes that do not give a {}", self.shown(module.result(op))))
             }
+            OpKind::Reshape => Ok(()),
             OpKind::ReinterpretCast => lists(1, result.rank()),
             OpKind::View => {
                 require(source.rank() == 1, || "needs a source of rank 1".into())?;

@@ -231,9 +231,6 @@ impl Decoder<'_> {
         };
         let callee = module.callee(op).filter(|&callee| module.region_entry(callee, 0).is_some());
         let callee = callee.ok_or_else(|| refuse("its body is not in this file"))?;
-        if module.has_attr(callee, "hivm.vector_function") {
-            return Err(refuse("a register-level vector function of the Ascend 950"));
-        }
         if self.calls.contains(&callee) {
             return Err(refuse("it is recursive"));
         }

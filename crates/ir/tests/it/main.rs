@@ -1,0 +1,4 @@
+mod editing;
+mod kernels;
+mod limits;
+mod printing;

@@ -1,0 +1,35 @@
+//! What the fuzz targets share.
+
+use pipeloom_base::{Diagnostic, Result, Source};
+
+pub fn source(bytes: &[u8]) -> Source {
+    Source::from_bytes("fuzz", bytes.to_vec())
+}
+
+/// The value of a success. An error must be one that can be shown.
+pub fn accepted<T>(result: Result<T>, source: &Source) -> Option<T> {
+    let error = match result {
+        Ok(value) => return Some(value),
+        Err(error) => error,
+    };
+    assert!(!error.diagnostics.is_empty(), "an error says nothing");
+    error.diagnostics.iter().for_each(|diagnostic| assert_placed(diagnostic, source));
+    None
+}
+
+pub fn assert_placed(diagnostic: &Diagnostic, source: &Source) {
+    for label in &diagnostic.labels {
+        assert!(source.text().get(label.span.range()).is_some(), "{diagnostic:?} points outside the text");
+    }
+}
+
+/// A mini program must mean the same after printing, and after assembling if it has only registers.
+pub fn assert_mini_survives(program: &pipeloom_mini::Program) {
+    let reread = |text: &str| pipeloom_mini::parse(text).expect("printed text parses").to_string();
+    let text = program.to_string();
+    assert_eq!(reread(&text), text);
+    if program.values.is_empty() {
+        let decoded = pipeloom_mini::decode(&pipeloom_mini::encode(program)).expect("an assembled program decodes");
+        assert_eq!(reread(&decoded), text);
+    }
+}
