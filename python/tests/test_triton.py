@@ -65,7 +65,8 @@ def test_findings_and_time_point_at_python_lines() -> None:
     line = f"{__file__}:{double_rows.fn.__code__.co_firstlineno + 6}"
     assert "out-of-bounds" in {finding.kind for finding in result.errors}
     assert all(finding.origins[0].startswith(f"{line}:") for finding in result.errors)
-    assert line in result.hot_lines and "tl.store(out + row" in str(result)
+    assert line in result.hot_lines
+    assert "tl.store(out + row" in str(result).partition("ran double_rows")[0]
     assert pickle.loads(pickle.dumps(result)) == result
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import linecache
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,7 @@ from ._call import Grid, Launcher, bind, configs_of, memory_of, settings_of
 from ._compiler import to_hivm
 
 _HOT_LINES_SHOWN = 8
+_ORIGIN = re.compile(r"^( *)= note: .* comes? from (.+:\d+):\d+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def simulate(kernel: Any, *, machine: str = "Ascend910B3", max_steps: int | None
         ran = _api.run(program, values, **options)
         _write_back(call.args, values, ran.outputs)
         hot_lines = _hot_lines(profile)
-        text = "\n".join([ran.text, *_describe(profile, hot_lines)])
+        text = "\n".join([_ORIGIN.sub(_with_source, ran.text), *_describe(profile, hot_lines)])
         return Simulation(ran.ok, ran.findings, ran.data, text, profile.timeline, program, profile, hot_lines)
 
     return Launcher(launch)
@@ -101,7 +103,14 @@ def _describe(profile: Profiled, hot_lines: Mapping[str, int]) -> list[str]:
         return []
     lines = [f"{profile.cycles:,} cycles ({profile.time_us} µs), estimated; the critical path by source line:"]
     for place, cycles in itertools.islice(hot_lines.items(), _HOT_LINES_SHOWN):
-        file, _, line = place.rpartition(":")
-        source = linecache.getline(file, int(line)).strip()
-        lines.append(f"  {cycles / profile.cycles:4.0%}  {place.rpartition('/')[2]}  {source}")
+        lines.append(f"  {cycles / profile.cycles:4.0%}  {place.rpartition('/')[2]}  {_source_at(place)}")
     return lines
+
+
+def _with_source(note: re.Match[str]) -> str:
+    return f"{note[0]}\n{note[1]}            {_source_at(note[2])}".rstrip()
+
+
+def _source_at(place: str) -> str:
+    file, _, line = place.rpartition(":")
+    return linecache.getline(file, int(line)).strip()
