@@ -51,7 +51,7 @@ pub fn list_within(
     let (mut now, mut issued, mut safe) = (0, 0, Vec::new());
     while !open.is_empty() {
         state.find_safe(&open, &mut safe);
-        let choices = safe.iter().map(|&at| (state.earliest(open[at]).max(now), Reverse(priority[open[at]]), at));
+        let choices = safe.iter().map(|&(at, _)| (state.earliest(open[at]).max(now), Reverse(priority[open[at]]), at));
         let (start, _, at) = choices.min().expect("the first open task is always safe");
         state.start(open.remove(at), start);
         open.extend(rest.next());
@@ -87,18 +87,19 @@ impl State<'_> {
         self.reads(task).filter(|&value| self.readers[value] == 1)
     }
 
-    /// The positions of the ready tasks that leave a register for each task which they pass.
-    fn find_safe(&mut self, open: &[usize], safe: &mut Vec<usize>) {
+    /// The ready tasks that leave a register for each task which they pass: their positions, and the registers they add.
+    fn find_safe(&mut self, open: &[usize], safe: &mut Vec<(usize, i64)>) {
         safe.clear();
         let (mut free, mut least_free) = (self.free_registers.len() as i64, self.free_registers.len() as i64);
-        let mut growths = Vec::with_capacity(open.len());
-        growths.extend(
-            open.iter().map(|&task| i64::from(self.operands[task].writes.is_some()) - self.dying(task).count() as i64),
+        let growth = |task: usize| i64::from(self.operands[task].writes.is_some()) - self.dying(task).count() as i64;
+        safe.extend(
+            open.iter()
+                .enumerate()
+                .filter(|&(_, &task)| self.blockers[task] == 0)
+                .map(|(at, &task)| (at, growth(task))),
         );
-        for (at, &task) in open.iter().enumerate() {
-            if at == 0 || (self.blockers[task] == 0 && growths[at] <= least_free) {
-                safe.push(at);
-            }
+        let (passed, mut next) = (&open[..safe.last().map_or(0, |last| last.0)], 1);
+        for (at, &task) in passed.iter().enumerate() {
             for value in self.reads(task) {
                 self.readers[value] -= 1;
                 free += i64::from(self.readers[value] == 0);
@@ -107,8 +108,12 @@ impl State<'_> {
                 least_free = least_free.min(free - 1);
                 free -= i64::from(self.readers[value as usize] > 0);
             }
+            match safe[next] {
+                (ready, growth) if ready == at + 1 && growth > least_free => drop(safe.remove(next)),
+                (ready, _) => next += usize::from(ready == at + 1),
+            }
         }
-        for &task in open {
+        for &task in passed {
             self.reads(task).for_each(|value| self.readers[value] += 1);
         }
     }

@@ -21,6 +21,14 @@ struct Count {
     factors: Vec<i64>,
 }
 
+/// A tile that is `index` after `first`, or in a ring `index` slots round from it.
+#[derive(Default)]
+struct Place {
+    index: Count,
+    is_ring: bool,
+    first: u64,
+}
+
 pub struct Function<'a> {
     layout: &'a Layout<'a>,
     side: CoreKind,
@@ -32,13 +40,16 @@ pub struct Function<'a> {
     location: String,
     /// How many tiles this side has sent so far, and received.
     transfers: [Count; 2],
+    /// Whether it sends so many that a slot is used again, and whether it receives so many.
+    wraps: [bool; 2],
 }
 
 impl<'a> Function<'a> {
     /// Block `i` of the launch runs `plans[i]`.
     pub fn print(layout: &'a Layout<'a>, side: CoreKind, plans: &[Vec<Step>]) -> String {
         let (body, buffers, location, transfers) = Default::default();
-        let mut function = Function { layout, side, body, buffers, names: 0, depth: 0, location, transfers };
+        let mut function =
+            Function { layout, side, body, buffers, names: 0, depth: 0, location, transfers, wraps: [false; 2] };
         for (block, steps) in plans.iter().enumerate() {
             function.block(block, steps);
         }
@@ -54,7 +65,9 @@ impl<'a> Function<'a> {
             system("ffts", "i64", "ffts_base_address"),
             system("workspace", &format!("memref<?xi8, {GM}>"), "workspace"),
         ];
-        parameters.extend(self.layout.arguments.iter().map(|tensor| format!("%tensor{tensor}: memref<?xf32, {GM}>")));
+        parameters.extend(
+            self.layout.arguments.iter().map(|tensor| format!("{}: memref<?xf32, {GM}>", self.argument(*tensor))),
+        );
         let core = if self.side == CoreKind::Cube { "AIC" } else { "AIV" };
         let (suffix, mix) = match self.layout.is_mixed {
             true => (format!("_mix_{}", core.to_lowercase()), "hivm.part_of_mix, mix_mode = \"mix\""),
@@ -67,6 +80,11 @@ impl<'a> Function<'a> {
             "func.func @{NAME}{suffix}({}) attributes {{hacc.entry, {kind}, hivm.storage_aligned, {mix}}}",
             parameters.join(", ")
         )
+    }
+
+    fn argument(&self, tensor: usize) -> String {
+        let name = &self.layout.program.tensors[tensor].name;
+        if name.is_ascii() { format!("%gm_{name}") } else { format!("%gm{tensor}") }
     }
 
     fn preamble(&mut self) {
@@ -96,10 +114,10 @@ impl<'a> Function<'a> {
         self.line(format!("scf.if {is_mine} {{"));
         self.transfers = Default::default();
         // Every slot starts free, and the sender takes those signals back at the end.
-        let [sends, receives] = transfers(steps, self.side).map(|count| if count > 0 { SLOTS } else { 0 });
-        (0..receives).for_each(|_| self.flag("set", "MTE2", free_flag(other(self.side))));
+        self.wraps = transfers(steps, self.side).map(|count| count > SLOTS);
+        (0..SLOTS).for_each(|_| self.free_slot());
         self.steps(steps);
-        (0..sends).for_each(|_| self.flag("wait", "MTE2", free_flag(self.side)));
+        (0..SLOTS).for_each(|_| self.await_slot());
         self.line("}");
     }
 
@@ -113,7 +131,8 @@ impl<'a> Function<'a> {
                 }
                 Step::Execute(side, instr) if side == own => self.at(instr.span, |this| this.execute(instr)),
                 Step::Recycle(instr) if own == CoreKind::Cube => self.at(instr.span, |this| {
-                    let slot = this.shared_tile(format!("{}", 2 * SLOTS + u64::from(instr.dest.0)));
+                    let slot =
+                        this.shared_tile(Place { first: 2 * SLOTS + u64::from(instr.dest.0), ..Place::default() });
                     this.write(instr.dest, &slot);
                     this.read(instr.dest, &slot);
                 }),
@@ -160,7 +179,7 @@ impl<'a> Function<'a> {
 
     fn send(&mut self, reg: Reg) {
         let slot = self.next_slot(self.side);
-        self.flag("wait", "MTE2", free_flag(self.side));
+        self.await_slot();
         self.write(reg, &slot);
         self.flag("set", writing_pipe(self.side), full_flag(self.side));
     }
@@ -170,12 +189,24 @@ impl<'a> Function<'a> {
         let slot = self.next_slot(from);
         self.flag("wait", writing_pipe(from), full_flag(from));
         self.read(reg, &slot);
-        self.flag("set", "MTE2", free_flag(from));
+        self.free_slot();
+    }
+
+    fn await_slot(&mut self) {
+        if self.wraps[0] {
+            self.flag("wait", "MTE2", free_flag(self.side));
+        }
+    }
+
+    fn free_slot(&mut self) {
+        if self.wraps[1] {
+            self.flag("set", "MTE2", free_flag(other(self.side)));
+        }
     }
 
     fn next_slot(&mut self, sender: CoreKind) -> Value {
         let count = &mut self.transfers[usize::from(sender != self.side)];
-        let slot = format!("{} mod {SLOTS} + {}", count.text(), side_index(sender) as u64 * SLOTS);
+        let slot = Place { index: count.clone(), is_ring: true, first: side_index(sender) as u64 * SLOTS };
         count.constant += 1;
         self.shared_tile(slot)
     }
@@ -219,23 +250,25 @@ impl<'a> Function<'a> {
     /// This core's part of a tile of a tensor.
     fn tile(&mut self, address: &Address) -> Value {
         let (index, tensor) =
-            (Count { constant: address.offset, factors: address.strides().to_vec() }.text(), address.tensor as usize);
+            (Count { constant: address.offset, factors: address.strides().to_vec() }, address.tensor as usize);
         if self.layout.program.tensors[tensor].is_scratch {
             let before: u64 =
                 self.layout.scratch.iter().take_while(|scratch| scratch.0 != tensor).map(|scratch| scratch.1).sum();
-            return self.shared_tile(format!("{index} + {}", Layout::SHARED_TILES + before));
+            return self.shared_tile(Place { index, is_ring: false, first: Layout::SHARED_TILES + before });
         }
-        let (offset, (sizes, strides, kind)) = (self.offset(&index, TILE_ELEMENTS), self.view());
+        let (offset, (sizes, strides, kind)) =
+            (self.offset(&Place { index, ..Place::default() }, TILE_ELEMENTS), self.view());
         let cast = format!(
-            "memref.reinterpret_cast %tensor{tensor} to offset: [{offset}], sizes: [{sizes}], strides: [{strides}]"
+            "memref.reinterpret_cast {} to offset: [{offset}], sizes: [{sizes}], strides: [{strides}]",
+            self.argument(tensor)
         );
         (self.define(format!("{cast} : memref<?xf32, {GM}> to {kind}")), kind)
     }
 
     /// This core's part of a tile of the workspace.
-    fn shared_tile(&mut self, index: String) -> Value {
+    fn shared_tile(&mut self, place: Place) -> Value {
         let ((per_tile, workspace), (sizes, _, kind)) = (self.workspace(), self.view());
-        let offset = self.offset(&index, per_tile);
+        let offset = self.offset(&place, per_tile);
         let (offsets, steps) = if self.side == CoreKind::Cube { (offset + ", 0", "1, 1") } else { (offset, "1") };
         (self.define(format!("memref.subview %shared[{offsets}] [{sizes}] [{steps}] : {workspace} to {kind}")), kind)
     }
@@ -257,20 +290,29 @@ impl<'a> Function<'a> {
         (sizes, strides, kind)
     }
 
-    fn offset(&mut self, index: &str, per_tile: u64) -> String {
-        let mut operands: Vec<String> = (0..self.depth).map(|depth| format!("%i{depth}")).collect();
-        let mut sum = format!("({index}) * {per_tile}");
+    /// Where this core's part of a tile starts, when a tile spans `per_tile`.
+    fn offset(&mut self, place: &Place, per_tile: u64) -> String {
+        let (mut operands, mut terms, scale) = (Vec::new(), Vec::new(), per_tile as i64);
+        for (depth, factor) in place.index.factors.iter().enumerate().filter(|term| *term.1 != 0) {
+            terms.push(format!("s{} * {}", operands.len(), if place.is_ring { *factor } else { factor * scale }));
+            operands.push(format!("%i{depth}"));
+        }
+        let mut tile = if place.is_ring { place.index.constant % SLOTS as i64 } else { place.index.constant };
+        if place.is_ring && !terms.is_empty() {
+            terms = vec![format!("(({} + {}) mod {SLOTS}) * {scale}", terms.join(" + "), std::mem::take(&mut tile))];
+        }
         if self.is_halved() {
-            sum += &format!(" + s{} * {}", self.depth, self.vector_length());
+            terms.push(format!("s{} * {}", operands.len(), self.vector_length()));
             operands.push("%half".into());
         }
+        let constant = (tile + place.first as i64) * scale;
+        if terms.is_empty() {
+            return self.define(format!("arith.constant {constant} : index"));
+        }
+        terms.extend((constant != 0).then(|| constant.to_string()));
         let symbols: Vec<String> = (0..operands.len()).map(|symbol| format!("s{symbol}")).collect();
-        self.define(match operands.is_empty() {
-            true => format!("affine.apply affine_map<() -> ({sum})>()"),
-            false => {
-                format!("affine.apply affine_map<()[{}] -> ({sum})>()[{}]", symbols.join(", "), operands.join(", "))
-            }
-        })
+        let (symbols, sum, operands) = (symbols.join(", "), terms.join(" + "), operands.join(", "));
+        self.define(format!("affine.apply affine_map<()[{symbols}] -> ({sum})>()[{operands}]"))
     }
 
     fn is_halved(&self) -> bool {
@@ -301,18 +343,6 @@ impl<'a> Function<'a> {
 
     fn line(&mut self, op: impl AsRef<str>) {
         self.body.extend([op.as_ref(), &self.location, "\n"]);
-    }
-}
-
-impl Count {
-    fn text(&self) -> String {
-        let terms = self
-            .factors
-            .iter()
-            .enumerate()
-            .filter(|term| *term.1 != 0)
-            .map(|(depth, factor)| format!("s{depth} * {factor} + "));
-        format!("({}{})", terms.collect::<String>(), self.constant)
     }
 }
 

@@ -9,7 +9,7 @@ use super::trace::{Trace, stall_cause};
 use crate::model::Model;
 use crate::program::{Op, Program};
 
-const MAX_SLICES: u64 = 20_000;
+const MAX_SLICES: u64 = 250_000;
 
 pub fn timeline(program: &Program, model: &Model, control: &Control) -> Result<Timeline> {
     let trace = Trace::record(program, model, MAX_SLICES, control)?;

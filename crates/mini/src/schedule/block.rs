@@ -3,6 +3,7 @@
 //! With renaming, the block is first solved with unlimited registers. That gives a lower bound, and a plan that the
 //! next rounds try to follow within the registers that exist.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -13,6 +14,9 @@ use super::{Scheduler, deps, reuse};
 use crate::exec::time_block;
 use crate::program::{Instr, Op, Reg};
 use crate::tree::RegSet;
+
+/// A longer block is renamed in a single pass.
+const MAX_SEARCHED: usize = 100_000;
 
 /// What the block must fit between.
 #[derive(Clone, Copy, Default)]
@@ -55,24 +59,28 @@ pub struct Improved {
 
 pub fn improve(code: &[Instr], setting: Setting, scheduler: &Scheduler, budget: Budget) -> Improved {
     let mut search =
-        Search { setting, scheduler, best: code.to_vec(), score: (0, 0), random: fastrand::Rng::with_seed(1) };
+        Search { setting, scheduler, best: Cow::Borrowed(code), score: (0, 0), random: fastrand::Rng::with_seed(1) };
     search.score = search.score(code);
     if !scheduler.renames {
         let lower_bound = search.reorder(code, budget);
-        return Improved { code: search.best, lower_bound };
+        return Improved { code: search.best.into_owned(), lower_bound };
+    }
+    if code.len() > MAX_SEARCHED {
+        search.rename_once(code);
+        return Improved { code: search.best.into_owned(), lower_bound: 0 };
     }
     let kept_bound = search.reorder(code, Budget::of(budget.effort / 4));
     let lower_bound = search.rename_variants(code, budget);
     if budget.deadline.is_some() && search.score.0 > kept_bound.max(lower_bound) {
         search.reorder(code, budget);
     }
-    Improved { code: search.best, lower_bound }
+    Improved { code: search.best.into_owned(), lower_bound }
 }
 
 struct Search<'a> {
     setting: Setting<'a>,
     scheduler: &'a Scheduler<'a>,
-    best: Vec<Instr>,
+    best: Cow<'a, [Instr]>,
     /// Its cycles and its bank conflicts.
     score: (u64, usize),
     random: fastrand::Rng,
@@ -88,7 +96,7 @@ impl Search<'_> {
     fn offer(&mut self, code: Vec<Instr>) {
         let score = self.score(&code);
         if score < self.score {
-            (self.best, self.score) = (code, score);
+            (self.best, self.score) = (Cow::Owned(code), score);
         }
     }
 
@@ -128,6 +136,20 @@ impl Search<'_> {
             Some(same) => bounds[same],
             None => self.solve(&self.graph(&leanest, self.scheduler.ideal), budget.share(8)).lower_bound,
         }
+    }
+
+    fn rename_once(&mut self, code: &[Instr]) {
+        let (live_out, registers) = (self.setting.live_out, self.scheduler.model.registers());
+        let mut values = rename::to_values(code.to_vec(), live_out);
+        if self.scheduler.reuses {
+            values = reuse::drop_reloads(&values, live_out, Some(registers.count() * 2 / 3)).unwrap_or(values);
+        }
+        let pressure = rename::pressure(&values, live_out, registers);
+        let plan = {
+            let graph = self.graph(&values, self.scheduler.ideal);
+            Rounds::new(&graph, self.with_neighbours(&pressure), Vec::new()).next(self.scheduler, &mut self.random)
+        };
+        self.allocate(&values, &pressure, &plan.starts, 0);
     }
 
     /// Offers orders and registers for a block of values, and returns a bound on them.

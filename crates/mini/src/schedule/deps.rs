@@ -8,7 +8,7 @@ use crate::program::{Instr, Loop, Reg};
 use crate::tree;
 
 /// Accesses with different strides are compared in pairs. Beyond this many, all of them count as conflicts.
-const MAX_COMPARED: usize = 1000;
+const MAX_COMPARED: usize = 300;
 
 /// The graph of straight-line code inside loops with these trip counts.
 pub fn graph(code: &[Instr], trips: &[u64], model: &Model) -> Graph {

@@ -31,7 +31,7 @@ use block::{Budget, Setting};
 use nest::Outcome;
 
 /// The default search of a straight-line program: some tens of milliseconds.
-const EFFORT: u64 = 1_000_000;
+const EFFORT: u64 = 750_000;
 /// A program with loops should come out no longer than this, unless its source is long already.
 const SHORT_PROGRAM: usize = 200;
 /// `exact` searches the unrolled loops if they come to this many instructions at most.
@@ -51,6 +51,12 @@ pub enum Strategy {
     Exact(Duration),
 }
 
+impl Strategy {
+    fn is_list(&self) -> bool {
+        matches!(self, Strategy::Fifo | Strategy::CriticalPath | Strategy::Priority(_))
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Options {
     pub strategy: Strategy,
@@ -68,6 +74,7 @@ pub struct Scheduled {
     pub loops: Vec<Pipelined>,
     /// What else was done, each a phrase in the past tense.
     pub steps: Vec<String>,
+    pub is_renamed: bool,
     pub is_verified: bool,
 }
 
@@ -92,9 +99,14 @@ impl Scheduler<'_> {
     }
 }
 
-/// The cost of a candidate: its cycles, and a little for its length.
-fn weigh(cycles: f64, lines: usize) -> f64 {
-    cycles * (1.0 + 1e-5 * lines.min(SHORT_PROGRAM) as f64)
+/// The cost of a candidate: its cycles, and a little for its length and for its traffic to a memory level.
+fn weigh(cycles: f64, nodes: &[Node], model: &Model) -> f64 {
+    let mut traffic = 0.0;
+    tree::visit(nodes, &[], &mut |instr, trips| {
+        let latency = instr.access().and_then(|address| model.level(address.tensor));
+        traffic += f64::from(latency.unwrap_or(0)) * tree::repeats(trips) as f64;
+    });
+    cycles * (1.0 + 1e-5 * tree::lines(nodes).min(SHORT_PROGRAM) as f64) + 1e-3 * traffic
 }
 
 /// `source` has no error finding, and `allocated` is that program from [`with_registers`].
@@ -123,11 +135,13 @@ pub fn schedule(
     }
     // What a search proves about code with spills, or for one core, does not bind other allocations or more cores.
     if options.cores > 1 || !std::ptr::eq(source, allocated) {
-        let scheduler = Scheduler { renames: renames || !source.values.is_empty(), ..scheduler };
+        let scheduler = Scheduler { renames: true, ..scheduler };
         best.lower_bound = bound::highest(
             source.cores.iter().map(|nodes| bound::lower_bound(nodes, options.cores.max(1) as u32, &scheduler)),
         );
     }
+
+    best.is_renamed = renames && !options.strategy.is_list() && has_other_registers(allocated, &best.program);
     control.checkpoint()?;
     best.is_verified = !source.has_loops() || source.executed() <= MAX_VERIFIED;
     if best.is_verified {
@@ -155,6 +169,14 @@ fn check_cores(source: &Program, cores: usize) -> Result<()> {
         return Err(error.help("leave out `--cores` to schedule each core as it is"));
     }
     Ok(())
+}
+
+fn has_other_registers(before: &Program, after: &Program) -> bool {
+    let (mut written, mut differs) = (Vec::new(), false);
+    before.visit(|instr, _| written.push((instr.span, instr.dest)));
+    written.sort_unstable();
+    after.visit(|instr, _| differs = differs || written.binary_search(&(instr.span, instr.dest)).is_err());
+    differs
 }
 
 fn verify(source: &Program, result: &Program, control: &Control) -> Result<()> {
@@ -192,13 +214,14 @@ fn schedule_cores(program: &Program, strategy: &Strategy, scheduler: &Scheduler)
         lower_bound: bound::highest(bounds.into_iter()),
         loops,
         steps,
+        is_renamed: false,
         is_verified: false,
     })
 }
 
 fn schedule_core(nodes: &[Node], strategy: &Strategy, directives: usize, scheduler: &Scheduler) -> (Outcome, Bound) {
     let mut bound = bound::lower_bound(nodes, 1, scheduler);
-    if matches!(strategy, Strategy::Fifo | Strategy::CriticalPath | Strategy::Priority(_)) {
+    if strategy.is_list() {
         return (
             Outcome { nodes: list::schedule(nodes.to_vec(), strategy, scheduler.model), ..Outcome::default() },
             bound,

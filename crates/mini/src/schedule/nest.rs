@@ -17,6 +17,8 @@ const NEIGHBOURS: usize = 12;
 /// The effort for all the blocks of a recipe, and for all its loops.
 const BLOCK_EFFORT: u64 = 150_000;
 const LOOP_EFFORT: u64 = 24_000;
+/// Longer code keeps its loops as they are.
+const MAX_RESHAPED: usize = 20_000;
 /// Only this many loops are pipelined: those that run longest.
 const MAX_PIPELINED: usize = 64;
 
@@ -31,9 +33,17 @@ pub struct Outcome {
 /// `bound` is a count of cycles that cannot be beaten, and `max_lines` the length that the code should keep to.
 pub fn schedule(nodes: &[Node], strategy: &Strategy, bound: u64, max_lines: usize, scheduler: &Scheduler) -> Outcome {
     let source = Outcome { nodes: nodes.to_vec(), ..Outcome::default() };
-    let mut search =
-        Search { scheduler, bound, max_lines, best: source.clone(), cycles: f64::INFINITY, shapes: Vec::new() };
-    if !search.offer(source.clone()) {
+    let is_thorough = matches!(strategy, Strategy::Exact(_));
+    let mut search = Search {
+        scheduler,
+        bound,
+        is_thorough,
+        max_lines,
+        best: source.clone(),
+        cycles: f64::INFINITY,
+        shapes: Vec::new(),
+    };
+    if tree::lines(nodes) > MAX_RESHAPED || !search.offer(source.clone()) {
         return Outcome { nodes: search.schedule_blocks(nodes), ..source };
     }
     match strategy {
@@ -48,7 +58,7 @@ impl Outcome {
     fn then(&self, step: impl Into<String>, change: impl FnOnce(Vec<Node>) -> Vec<Node>) -> Outcome {
         let mut next =
             Outcome { nodes: change(self.nodes.clone()), loops: self.loops.clone(), steps: self.steps.clone() };
-        next.steps.extend((next.nodes != self.nodes).then(|| step.into()));
+        next.steps.extend((next.nodes != self.nodes).then(|| step.into()).filter(|step| !self.steps.contains(step)));
         next
     }
 }
@@ -56,6 +66,8 @@ impl Outcome {
 struct Search<'a> {
     scheduler: &'a Scheduler<'a>,
     bound: u64,
+    /// Whether the last cycle counts for more than short code and a short search.
+    is_thorough: bool,
     max_lines: usize,
     best: Outcome,
     cycles: f64,
@@ -75,6 +87,14 @@ impl Search<'_> {
             self.try_shape(
                 &merged.then("unrolled short loops completely", |nodes| reshape::unroll_short(nodes, lines)),
             );
+        }
+        let mut fused = merged.clone();
+        while self.scheduler.renames
+            && !self.is_good_enough()
+            && let Some(next) = self.with_registers(fused.then("fused loops that follow each other", reshape::fuse))
+        {
+            self.try_shape(&next);
+            fused = next;
         }
         for factor in [2, 4, 3].into_iter().filter(|_| height > 1 && self.scheduler.renames) {
             let step = format!("ran {factor} iterations of an outer loop side by side (unroll and jam)");
@@ -128,7 +148,7 @@ impl Search<'_> {
         self.finish(pipelined.then(step, |nodes| reshape::rotate(nodes, rotated)));
     }
 
-    /// Registers for the values that jamming has made, if there are enough.
+    /// Registers for the values that jamming or fusion has made, if it has made any and there are enough.
     fn with_registers(&self, mut outcome: Outcome) -> Option<Outcome> {
         let model = self.scheduler.model;
         (tree::register_count(&outcome.nodes) > crate::program::Reg::COUNT).then_some(())?;
@@ -142,7 +162,7 @@ impl Search<'_> {
     }
 
     fn is_good_enough(&self) -> bool {
-        self.cycles <= self.bound as f64 * 1.005 || self.scheduler.is_cancelled()
+        self.cycles <= self.bound as f64 * if self.is_thorough { 1.0 } else { 1.005 } || self.scheduler.is_cancelled()
     }
 
     fn finish(&mut self, outcome: Outcome) {
@@ -158,7 +178,9 @@ impl Search<'_> {
         let Some(timing) = time_alone(&outcome.nodes, self.scheduler.model, self.scheduler.max_steps) else {
             return false;
         };
-        let weigh = |cycles, outcome: &Outcome| super::weigh(cycles, tree::lines(&outcome.nodes));
+        let weigh = |cycles, outcome: &Outcome| {
+            if self.is_thorough { cycles } else { super::weigh(cycles, &outcome.nodes, self.scheduler.model) }
+        };
         if weigh(timing.cycles as f64, &outcome) < weigh(self.cycles, &self.best) {
             (self.best, self.cycles) = (outcome, timing.cycles as f64);
         }

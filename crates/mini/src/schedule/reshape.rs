@@ -3,7 +3,7 @@
 use super::deps;
 use super::pipeline::MAX_BODY;
 use crate::program::{Instr, Loop, Node, Reg};
-use crate::tree::{self, Usage};
+use crate::tree::{self, RegSet, Usage};
 
 /// Merges each loop whose whole body is another loop into that one, if every address just runs on.
 pub fn coalesce(nodes: Vec<Node>) -> Vec<Node> {
@@ -48,7 +48,9 @@ pub fn unroll_by(nodes: Vec<Node>, factor: u64) -> Vec<Node> {
 /// themselves then run side by side, and share their loads. The copies get values in place of registers.
 pub fn unroll_and_jam(nodes: Vec<Node>, factor: u64) -> Vec<Node> {
     tree::rewrite_loops(nodes, &[], &mut |inner, outer| {
-        if tree::height(&inner.body) != 1 || inner.trips < factor || !deps::has_independent_iterations(&inner, outer) {
+        // A loop that was jammed may have dissolved into this one, and has used up the spare names.
+        let can_jam = tree::height(&inner.body) == 1 && tree::register_count(&inner.body) == Reg::COUNT;
+        if !can_jam || inner.trips < factor || !deps::has_independent_iterations(&inner, outer) {
             return vec![Node::Loop(inner)];
         }
         let (depth, rest, written) = (outer.len(), inner.trips % factor, Usage::of(&inner.body).written);
@@ -64,6 +66,53 @@ pub fn unroll_and_jam(nodes: Vec<Node>, factor: u64) -> Vec<Node> {
         let jammed = (0..factor).map(copy).reduce(zip).unwrap_or_default();
         vec![Node::Loop(inner.with(rest, inner.body.clone())), Node::Loop(inner.with(inner.trips / factor, jammed))]
     })
+}
+
+/// Runs each innermost loop together with the next one, if that has the same trip count and needs nothing from later
+/// iterations. Code between the two moves ahead of both. The second gets values in place of its own registers.
+pub fn fuse(nodes: Vec<Node>) -> Vec<Node> {
+    let (live_after, mut result) = (tree::live_after_each(&nodes, RegSet::default()), Vec::new());
+    let mut rest = &nodes[..];
+    while let Some((first, others)) = rest.split_first() {
+        let length = if matches!(others.first(), Some(Node::Block(_))) { 2 } else { 1 };
+        let live = live_after.get(nodes.len() - others.len() + length - 1);
+        let fused = others.get(..length).zip(live).and_then(|(second, &live)| fuse_pair(first, second.to_vec(), live));
+        rest = &others[if fused.is_some() { length } else { 0 }..];
+        tree::extend(&mut result, fused.unwrap_or_else(|| vec![first.clone()]), 0);
+    }
+    result
+}
+
+/// `second` is a loop, maybe after a block.
+fn fuse_pair(first: &Node, mut second: Vec<Node>, live_after: RegSet) -> Option<Vec<Node>> {
+    let Node::Loop(early) = first else { return None };
+    let usage = Usage::of(&second);
+    let own = usage.written.without(usage.inputs).without(live_after);
+    tree::edit(&mut second, &mut |instr| {
+        instr.rename(|reg| if own.contains(reg) { Reg::value(reg.index()) } else { reg })
+    });
+    let (ahead, behind) = (Usage::of(&early.body), Usage::of(&second));
+    let shared = ahead
+        .written
+        .intersection(behind.inputs.union(behind.written))
+        .union(behind.written.intersection(ahead.inputs));
+    let Node::Loop(late) = second.pop()? else { return None };
+    let (early_body, late_body) = (early.block()?, late.block()?);
+    (early.trips == late.trips && shared.count() == 0 && early_body.len() + late_body.len() <= MAX_BODY)
+        .then_some(())?;
+
+    let trips = [early.trips];
+    let passes_conflict = |moved: &Instr, is_in_loop: bool| {
+        let accesses = early_body.iter().filter(|other| moved.is_store() || other.is_store()).filter_map(Instr::access);
+        accesses.zip(moved.access().into_iter().cycle()).any(|(other, moved)| match is_in_loop {
+            true => moved.may_recur(&trips, other, &trips, 0),
+            false => moved.may_equal(other, &trips),
+        })
+    };
+    let mut is_legal = !late_body.iter().any(|instr| passes_conflict(instr, true));
+    tree::visit(&second, &[], &mut |instr, _| is_legal &= !passes_conflict(instr, false));
+    second.push(Node::Loop(early.with(early.trips, vec![Node::Block([early_body, late_body].concat())])));
+    is_legal.then_some(second)
 }
 
 fn zip(first: Vec<Node>, second: Vec<Node>) -> Vec<Node> {

@@ -37,6 +37,7 @@ pub fn drop_reloads(code: &[Instr], live_out: RegSet, limit: Option<usize>) -> O
 /// Each load whose tile is certain to be as the last access to it left it, with that access.
 fn find_reloads(code: &[Instr]) -> Vec<(usize, usize)> {
     let mut last_access: FxHashMap<&Address, usize> = FxHashMap::default();
+    last_access.reserve(code.iter().filter_map(Instr::access).count());
     // For each tensor, the last store, and the last one before it with other strides.
     let mut stores: FxHashMap<u32, (usize, Option<usize>)> = FxHashMap::default();
     let mut reloads = Vec::new();

@@ -77,10 +77,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn body(&mut self) {
-        let loops = if self.trips.len() < self.shape.depth { self.random.choice([1, 1, 1, 2]).unwrap() } else { 0 };
+        let loops = if self.trips.len() < self.shape.depth { self.random.choice([1, 1, 1, 2, 3]).unwrap() } else { 0 };
         self.block(if loops == 0 { self.shape.lines } else { self.shape.lines / 3 });
+        let mut trips = self.random.u64(1..=self.shape.max_trips.max(1));
         for _ in 0..loops {
-            let trips = self.random.u64(1..=self.shape.max_trips);
+            trips = if self.random.bool() { trips } else { self.random.u64(1..=self.shape.max_trips) };
             self.text += &format!(".loop i{}, {trips}\n", self.trips.len());
             self.trips.push(trips);
             self.body();
@@ -106,11 +107,20 @@ impl Writer<'_> {
 
     fn any_name(&mut self) -> String {
         let number = self.random.u32(1..=self.shape.names);
+        self.name(number)
+    }
+
+    fn name(&self, number: u32) -> String {
         if self.shape.is_named && number > 2 { format!("%v{number}") } else { format!("R{number}") }
     }
 
     fn result(&mut self) -> String {
-        let name = if self.random.usize(..40) == 0 { "R0".into() } else { self.any_name() };
+        let name = match self.random.usize(..40) {
+            0 => "R0".into(),
+            1..=5 if self.is_tidy && !self.written.is_empty() => self.operand(),
+            _ if self.is_tidy => self.name(self.written.len() as u32 % self.shape.names + 1),
+            _ => self.any_name(),
+        };
         self.written.push(name.clone());
         name
     }
@@ -125,8 +135,9 @@ impl Writer<'_> {
     }
 
     fn address(&mut self, is_store: bool) -> String {
+        let own = format!("out{}", self.text.len());
         let tensor =
-            self.random.choice(if self.is_tidy && is_store { &["c", "d", "e"] } else { &["a", "b", "c"] }).unwrap();
+            self.random.choice(if self.is_tidy && is_store { ["c", &own, &own] } else { ["a", "b", "c"] }).unwrap();
         let (mut index, mut offset, mut row) = (String::new(), self.random.i64(0..4), 1);
         let is_regular = self.is_tidy || self.random.usize(..3) > 0;
         for (depth, &trips) in self.trips.iter().enumerate().rev() {

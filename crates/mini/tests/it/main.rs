@@ -4,6 +4,7 @@ mod brute_force;
 mod generate;
 mod judge;
 mod schedules;
+mod sets;
 mod syntax;
 
 fn seeds(default: u64) -> std::ops::Range<u64> {

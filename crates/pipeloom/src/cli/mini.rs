@@ -49,11 +49,11 @@ pub(super) struct Scheduling {
 }
 
 impl Scheduling {
-    pub fn apply(&self, options: &mut mini::Options, json: bool) {
+    pub fn apply(&self, options: &mut mini::Options) {
         (options.strategy, options.time_limit) = (self.strategy.clone().unwrap_or_default(), self.time_limit);
         (options.compare, options.keep_registers, options.keep_loads) =
             (self.compare, self.keep_registers, self.keep_loads);
-        (options.cores, options.is_for_people) = (self.cores.map_or(0, usize::from), !json);
+        options.cores = self.cores.map_or(0, usize::from);
     }
 }
 

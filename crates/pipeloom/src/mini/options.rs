@@ -101,8 +101,6 @@ pub struct Options {
     pub against: Option<Program>,
     /// [`crate::lower`] stops before the intrinsics.
     pub to_hivm: bool,
-    /// Nobody will ask for JSON, so the executed instructions, which may be millions, need not be listed.
-    pub(crate) is_for_people: bool,
 }
 
 impl Options {

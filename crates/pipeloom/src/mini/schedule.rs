@@ -9,6 +9,7 @@ use pipeloom_mini::{Model, Op, Program, exec};
 use serde_json::{Value, json};
 
 use super::{Strategy, heading, listing};
+use crate::options::Audience;
 use crate::{Job, Scheduled};
 
 pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
@@ -29,14 +30,17 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
     let rivals =
         if options.compare { compare(&options.strategy, &mut result, source.has_loops(), run)? } else { Vec::new() };
 
-    job.report.say(format!("{}, strategy {}\n\n", heading(job, &source, &model), options.strategy.name()));
-    listing::show(job, &result.program, &model)?;
+    job.report.say(format!("{}, strategy {}", heading(job, &source, &model), options.strategy.name()));
+    job.report.say("");
+    if job.options.audience != Audience::Scripts {
+        listing::show(job, &result.program, &model)?;
+    }
     explain(job, &source, &allocated, &result, &model);
     conclude(job, &result, before);
     if options.compare {
         tabulate(job, &rivals, result.lower_bound.cycles as u64);
     }
-    if !options.is_for_people {
+    if job.options.audience != Audience::People {
         listing::set_instructions(job, &result.program, &model)?;
     }
     if job.options.timeline {
@@ -130,7 +134,7 @@ fn explain(job: &mut Job, source: &Program, allocated: &Program, result: &passes
             "no spills".into()
         };
         lines.push(format!("allocated {} registers: {cost}", model.machine.registers));
-    } else if !job.options.mini.keep_registers && has_other_registers(allocated, &result.program) {
+    } else if result.is_renamed {
         lines.push("renamed registers, which removes false dependences; `--keep-registers` forbids that".into());
     }
     let (loads_before, loads) = (allocated.count(Op::Load), result.program.count(Op::Load));
@@ -155,14 +159,6 @@ fn explain(job: &mut Job, source: &Program, allocated: &Program, result: &passes
     job.report.set("loops", loops.iter().map(|pipelined| loop_json(pipelined, file)).collect::<Value>());
     lines.iter().for_each(|line| job.report.say(format!("- {line}")));
     job.report.set("steps", lines);
-}
-
-fn has_other_registers(before: &Program, after: &Program) -> bool {
-    let (mut written, mut differs) = (Vec::new(), false);
-    before.visit(|instr, _| written.push((instr.span, instr.dest)));
-    written.sort_unstable();
-    after.visit(|instr, _| differs = differs || written.binary_search(&(instr.span, instr.dest)).is_err());
-    differs
 }
 
 fn describe_loop(pipelined: &Pipelined, source: &Source) -> String {

@@ -12,7 +12,7 @@ use crate::{Verdict, ensure, entries};
 const WITH_SYNC: [&str; 4] = ["synced", "final", "inject", "unitflag"];
 const WITHOUT_SYNC: [&str; 2] = ["unplanned", "unsynced"];
 /// The vendor's passes that come after the place where `schedule` fits in.
-const REMAINING_PASSES: [&str; 5] = [
+pub const REMAINING_PASSES: [&str; 5] = [
     "--lower-memref-ext",
     "--hivm-add-ffts-to-syncblocksetop",
     "--hivm-enable-multi-buffer",

@@ -182,7 +182,7 @@ impl<'a> Flow<'a> {
         let crossings = pipeloom_base::text::counted(emitter.tiles.len() as u64, "value");
         Division {
             cores: emitter.cores,
-            description: format!("cut the dependence graph, so that {crossings} cross through memory"),
+            description: format!("cut the dependence graph, with {crossings} crossing through memory"),
         }
     }
 }

@@ -69,7 +69,7 @@ pub fn pipeline(request: &Request, scheduler: &Scheduler) -> Option<(Vec<Node>, 
                 time_alone(&first_outer_iteration(&nodes, request.outer), scheduler.model, scheduler.max_steps);
             let cycles = cycles.map_or(f64::INFINITY, |timing| timing.cycles as f64);
             best_rate = best_rate.min(cycles / request.inner.trips as f64).min(form.promise() * 1.2);
-            found.push((super::weigh(cycles, tree::lines(&nodes)), nodes, report));
+            found.push((super::weigh(cycles, &nodes, scheduler.model), nodes, report));
         }
         if result.is_some() || !form.relax(effort > request.effort) {
             forms.remove(next);
@@ -149,10 +149,11 @@ impl Form {
         Form { flow, flows, graph, unroll, renames, interval, failures: 0 }
     }
 
-    /// Cycles for an iteration, with a slight preference for the simpler form.
+    /// Cycles for an iteration, with a slight preference for the simpler form and for fewer loads.
     fn promise(&self) -> f64 {
-        let changes = self.unroll + u64::from(self.renames) + u64::from(self.flow.dropped_loads > 0);
-        self.interval as f64 / self.unroll as f64 * (1.0 + 0.001 * changes as f64)
+        let kept = self.flow.code.len() as f64 / (self.flow.code.len() + self.flow.dropped_loads) as f64;
+        let changes = (self.unroll + u64::from(self.renames)) as f64;
+        self.interval as f64 / self.unroll as f64 * (1.0 + 0.001 * changes + 0.02 * (kept - 1.0))
     }
 
     /// Lengthens the interval after a failure, or gives up. The plain forms go on even when the effort is spent.
