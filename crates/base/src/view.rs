@@ -79,6 +79,21 @@ impl View {
     /// The smallest range of bytes that holds every element, or `None` when there are no elements.
     #[inline]
     pub fn extent(&self) -> Option<std::ops::Range<i64>> {
+        // Nearly every view has small, positive sizes and strides, and then nothing can overflow.
+        let (mut reach, mut all_bits) = (0i64, (self.base | self.offset) >> 24);
+        for (&size, &stride) in self.shape().iter().zip(self.steps()) {
+            reach = reach.wrapping_add(size.wrapping_sub(1).wrapping_mul(stride));
+            all_bits |= size.wrapping_sub(1) | stride;
+        }
+        if all_bits >> 24 != 0 {
+            return self.any_extent();
+        }
+        let bit = |element: i64| 8 * self.base + element * i64::from(self.dtype.bits());
+        Some(bit(self.offset) >> 3..(bit(self.offset + reach + 1) + 7) >> 3)
+    }
+
+    #[inline(never)]
+    fn any_extent(&self) -> Option<std::ops::Range<i64>> {
         let (mut low, mut high) = (0i64, 1i64);
         for (&size, &stride) in self.shape().iter().zip(self.steps()) {
             if size <= 0 {
@@ -151,5 +166,24 @@ impl<'a> Operands<'a> {
     #[inline]
     pub fn float(&self, position: usize) -> Option<f64> {
         self.int(position).map(|bits| f64::from_bits(bits as u64))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_extent_is_the_general_one() {
+        let numbers = [i64::MIN, -3, 0, 1, 5, (1 << 24) - 1, 1 << 24, (1 << 48) - 1, i64::MAX];
+        for dtype in [DType::I1, DType::F16, DType::I64] {
+            for (start, size) in numbers.into_iter().flat_map(|start| numbers.map(|size| (start, size))) {
+                for stride in numbers {
+                    let view = View::contiguous(Space::Gm, BufferId(0), start, dtype, &[size; MAX_RANK]);
+                    let view = View { offset: start, strides: [stride; MAX_RANK], ..view };
+                    assert_eq!(view.extent(), view.any_extent(), "{view:?}");
+                }
+            }
+        }
     }
 }

@@ -7,7 +7,7 @@ use pipeloom_machine::Ascend;
 use pipeloom_sim::{Context, CoreId, Counter, CrossMode, Event, Fault, Instruction, Kernel, Observer, Sync};
 
 use crate::bounds::Workload;
-use crate::cost::Site;
+use crate::cost::{Memo, Site};
 use crate::driver::Sample;
 use crate::explain::{Books, Place, Reason};
 use crate::memory::GlobalMemory;
@@ -51,7 +51,7 @@ pub(crate) struct Chip<'k> {
     /// By kind of core, the total time for which the cores held a block.
     active: [f64; 2],
     /// By op.
-    sites: Vec<Option<Site>>,
+    sites: Vec<Option<(Site, Memo)>>,
     /// By kind of core.
     argument_lines: [f64; 2],
     slots: Vec<Slot>,
@@ -68,7 +68,9 @@ impl<'k> Chip<'k> {
     pub fn new(kernel: &'k Kernel<'k>, sample: Sample, memory: GlobalMemory, books: Option<Box<Books>>) -> Self {
         let (module, machine) = (kernel.module(), kernel.machine());
         let mut sites = vec![None; module.op_count()];
-        module.walk(module.root()).for_each(|op| sites[op.index()] = Site::decode(module, op));
+        module
+            .walk(module.root())
+            .for_each(|op| sites[op.index()] = Site::decode(module, op).map(|site| (site, Memo::default())));
         let mut lines = [0.0; 2];
         kernel
             .functions()
@@ -139,7 +141,7 @@ impl<'k> Chip<'k> {
             machine: self.kernel.machine(),
             at,
             slot,
-            site: self.sites[at.op.index()].as_ref(),
+            site: self.sites[at.op.index()].as_mut(),
             core: &mut self.cores[slot * self.cores_per_block + usize::from(at.core.index)],
             memory: &mut self.memory,
             locks: &mut self.locks,
@@ -210,19 +212,18 @@ impl<'k> Chip<'k> {
         }
     }
 
+    #[cold]
     fn tidy_trail(&mut self) {
         let Chip { books: Some(books), cores, slots, locks, .. } = self else { return };
-        if books.trail.is_crowded() {
-            books.trail.compact(&mut |visit| {
-                cores.iter_mut().for_each(|core| core.each_stamp(visit));
-                slots.iter_mut().map(|slot| &mut slot.free).chain(locks.values_mut()).for_each(visit);
-            });
-        }
+        books.trail.compact(&mut |visit| {
+            cores.iter_mut().for_each(|core| core.each_stamp(visit));
+            slots.iter_mut().map(|slot| &mut slot.free).chain(locks.values_mut()).for_each(visit);
+        });
     }
-}
 
-impl Observer for Chip<'_> {
-    fn observe(&mut self, at: &Context<'_>, event: Event<'_>) {
+    /// Every event but the common one.
+    #[inline(never)]
+    fn observe_other(&mut self, at: &Context<'_>, event: &Event<'_>) {
         match event {
             Event::Start if at.core.index == 0 => self.dispatch(at.core.block),
             Event::Hang(_) => {
@@ -232,21 +233,35 @@ impl Observer for Chip<'_> {
             _ => {}
         }
         let Some(slot) = self.slot_of(at.core.block) else { return };
-        match &event {
-            Event::Execute(instruction) => {
-                if let Instruction::Sync(Sync::CrossSet { id, .. }) = instruction {
-                    self.last_sent = *id;
-                }
-                self.instructions += 1;
-                self.reached = self.timer(slot, at).execute(instruction).max(self.reached);
-                self.tidy_trail();
-            }
+        match event {
             Event::Queued(instruction) => self.timer(slot, at).enqueue(instruction),
             Event::Start => self.start(slot, at.core),
             Event::Finish => self.finish(slot, at),
             &Event::Round { mode, counter, senders, receivers } => self.round(at.op, mode, counter, senders, receivers),
             Event::Fault(Fault::OutOfBounds { .. }) => self.skipped = self.skipped.or(Some(at.op)),
             _ => {}
+        }
+    }
+}
+
+impl Observer for Chip<'_> {
+    fn observe(&mut self, at: &Context<'_>, event: Event<'_>) {
+        match &event {
+            Event::Execute(instruction) => {
+                let Some(slot) = self.slot_of(at.core.block) else { return };
+                if let Instruction::Sync(Sync::CrossSet { id, .. }) = instruction {
+                    self.last_sent = *id;
+                }
+                self.instructions += 1;
+                let reached = self.timer(slot, at).execute(instruction);
+                if reached > self.reached {
+                    self.reached = reached;
+                }
+            }
+            other => self.observe_other(at, other),
+        }
+        if self.books.as_ref().is_some_and(|books| books.trail.is_crowded()) {
+            self.tidy_trail();
         }
     }
 }

@@ -6,7 +6,7 @@ use pipeloom_machine::Ascend;
 use pipeloom_sim::{Context, Instruction, Sync, UnitFlag, Work, WorkKind};
 use rustc_hash::FxHashMap;
 
-use crate::cost::{Cost, ScalarPart, Site, Traffic, mmad_step};
+use crate::cost::{Cost, Memo, ScalarPart, Site, Traffic, mmad_step};
 use crate::explain::{Books, Place, Reason, Timed};
 use crate::memory::{Delay, GlobalMemory};
 use crate::pipes::{Channel, Core, Hold, NONE, PipeState, Signal, Stamp, TileUse};
@@ -21,7 +21,7 @@ pub(crate) struct Timer<'a> {
     pub machine: &'a Ascend,
     pub at: &'a Context<'a>,
     pub slot: usize,
-    pub site: Option<&'a Site>,
+    pub site: Option<&'a mut (Site, Memo)>,
     pub core: &'a mut Core,
     pub memory: &'a mut GlobalMemory,
     pub locks: &'a mut Locks,
@@ -30,14 +30,11 @@ pub(crate) struct Timer<'a> {
 
 impl Timer<'_> {
     /// Gives the time that the core has reached.
+    #[inline]
     pub fn execute(&mut self, instruction: &Instruction<'_>) -> f64 {
         let machine = self.machine;
         match instruction {
-            Instruction::Work(work) => {
-                let cost = self.cost(work);
-                let issued = self.issue_work(work.pipe, &cost);
-                self.work(work, &cost, issued);
-            }
+            Instruction::Work(work) => self.execute_work(work),
             Instruction::Sync(sync) => {
                 let issued = self.take_queued(sync.pipe());
                 let issued = issued.unwrap_or_else(|| self.issue(machine.costs.scalar.sync_issue_cycles));
@@ -51,6 +48,14 @@ impl Timer<'_> {
         self.pipe(instruction.pipe()).ready.time
     }
 
+    /// Out of line, so that flags and barriers do not pay for its stack frame.
+    #[inline(never)]
+    fn execute_work(&mut self, work: &Work<'_>) {
+        let cost = self.cost(work);
+        let issued = self.issue_work(work.pipe, &cost);
+        self.work(work, &cost, issued);
+    }
+
     /// Issues an instruction that executes later.
     pub fn enqueue(&mut self, instruction: &Instruction<'_>) {
         let cycles = match instruction {
@@ -62,19 +67,31 @@ impl Timer<'_> {
     }
 
     /// The scalar unit does its arithmetic since the last instruction, and then spends `cycles` on this one.
+    #[inline]
     pub fn issue(&mut self, cycles: f64) -> Stamp {
-        let (costs, now) = (&self.machine.costs.scalar, self.at.scalar);
-        let before = std::mem::replace(&mut self.core.scalar, now);
-        let arithmetic = now.simple.saturating_sub(before.simple) as f64 * costs.op_cycles
-            + now.float.saturating_sub(before.float) as f64 * costs.float_op_cycles
-            + now.slow.saturating_sub(before.slow) as f64 * costs.slow_op_cycles;
+        if self.at.scalar != self.core.scalar {
+            self.do_arithmetic();
+        }
         let place = self.place(Pipe::S);
         if let Some(books) = &mut self.books {
-            books.scalar_busy(place, arithmetic + cycles);
+            books.scalar_busy(place, cycles);
         }
         let scalar = self.pipe(Pipe::S);
-        scalar.ready.time += arithmetic + cycles;
+        scalar.ready = scalar.ready.after(cycles);
         scalar.ready
+    }
+
+    fn do_arithmetic(&mut self) {
+        let (costs, now, place) = (&self.machine.costs.scalar, self.at.scalar, self.place(Pipe::S));
+        let before = std::mem::replace(&mut self.core.scalar, now);
+        let cycles = now.simple.saturating_sub(before.simple) as f64 * costs.op_cycles
+            + now.float.saturating_sub(before.float) as f64 * costs.float_op_cycles
+            + now.slow.saturating_sub(before.slow) as f64 * costs.slow_op_cycles;
+        let ready = &mut self.core.pipes[Pipe::S.index()].ready;
+        *ready = match &mut self.books {
+            Some(books) => books.arithmetic(place, *ready, cycles),
+            None => ready.after(cycles),
+        };
     }
 
     fn pipe(&mut self, pipe: Pipe) -> &mut PipeState {
@@ -91,9 +108,12 @@ impl Timer<'_> {
 
     fn cost(&mut self, work: &Work<'_>) -> Cost {
         let costs = &self.machine.costs;
-        match (work.kind, self.site) {
-            (WorkKind::Tensor, Some(site)) => site.cost(costs, work.pipe, work.operands),
-            (WorkKind::Mmad(step, slice), Some(site)) => {
+        match (work.kind, &mut self.site) {
+            (WorkKind::Tensor, Some((site, memo))) if work.pipe == Pipe::V && !self.at.trips.is_empty() => {
+                memo.cost(work.accesses, || site.cost(costs, work.pipe, work.operands))
+            }
+            (WorkKind::Tensor, Some((site, _))) => site.cost(costs, work.pipe, work.operands),
+            (WorkKind::Mmad(step, slice), Some((site, _))) => {
                 mmad_step(costs, site, step, slice, work.operands.view(0).map_or(DType::F16, |a| a.dtype))
             }
             (WorkKind::ScalarLoad { cached }, _) => {

@@ -2,6 +2,7 @@
 
 mod banks;
 mod cube;
+mod memo;
 mod reduce;
 mod rows;
 mod statics;
@@ -15,6 +16,7 @@ use pipeloom_machine::Costs;
 
 pub use banks::bank_cycles;
 pub(crate) use cube::mmad_step;
+pub(crate) use memo::Memo;
 use reduce::Reduction;
 pub use statics::{OpCost, op_cost, sync_cost};
 pub(crate) use transfer::Traffic;

@@ -12,7 +12,7 @@ use pipeloom_sim::{CoreId, Kernel, Sync, Work};
 
 use crate::SHORT_TIMELINE;
 use crate::cost::Cost;
-use crate::pipes::{Hold, NONE, PipeState};
+use crate::pipes::{Hold, NONE, PipeState, Stamp};
 use recorder::Recorder;
 pub(crate) use summary::summarize;
 pub(crate) use trail::{Reason, Trail};
@@ -56,7 +56,7 @@ impl Ops {
     }
 
     fn name(&self, op: u32) -> &'static str {
-        self.0.get(op as usize).map_or("", |(kind, _)| kind.short_name())
+        self.0.get(op as usize).map_or("", |&(kind, _)| if kind == OpKind::Func { "return" } else { kind.short_name() })
     }
 
     fn span(&self, op: u32) -> Span {
@@ -119,6 +119,12 @@ impl Books {
 
     pub fn scalar_busy(&mut self, place: Place, cycles: f64) {
         self.unit(place).busy += cycles;
+    }
+
+    /// The scalar code before an instruction.
+    pub fn arithmetic(&mut self, place: Place, from: Stamp, cycles: f64) -> Stamp {
+        self.scalar_busy(place, cycles);
+        self.trail.extend(from, Reason::Arithmetic { op: place.op }, cycles)
     }
 
     /// Gives the instruction's slice of the timeline, if it has one.

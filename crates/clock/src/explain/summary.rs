@@ -114,6 +114,9 @@ fn critical_path(chip: &Chip<'_>, books: &mut Books) -> Vec<Cost> {
         match reason {
             Reason::Dispatch => unplaced("waiting for the dispatcher", cycles),
             Reason::Arguments => unplaced("reading the arguments", cycles),
+            Reason::Arithmetic { op } => {
+                placed(op, format!("scalar code before the {}", books.ops.name(op)), String::new())
+            }
             Reason::Work { op, core, pipe, .. } => placed(op, books.ops.name(op).into(), format!("{core} {pipe}")),
             Reason::Memory { op, core, pipe } => {
                 placed(op, format!("{}, waiting for L2 or HBM", books.ops.name(op)), format!("{core} {pipe}"))
@@ -125,7 +128,7 @@ fn critical_path(chip: &Chip<'_>, books: &mut Books) -> Vec<Cost> {
     let mut path = vec![unplaced("kernel launch", kernel_cycles(chip.kernel.machine()))];
     path.extend(sums.iter().map(item));
     path.sort_by_key(|cost| cost.span);
-    path.push(unplaced("scalar code, flags and barriers", chip.end().time - sums.values().sum::<f64>()));
+    path.push(unplaced("issue, flags and barriers", chip.end().time - sums.values().sum::<f64>()));
     path.retain(|cost| cost.cycles > 0.0);
     path
 }

@@ -10,13 +10,17 @@ use super::Place;
 use crate::pipes::{NONE, Stamp};
 
 const LEAST_ROOM: usize = 1 << 14;
-const CASES: usize = 8;
+const CASES: usize = 9;
 
 /// What the cycles of a step went to. `op` is an op's index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reason {
     Dispatch,
     Arguments,
+    /// The scalar code that leads up to an instruction.
+    Arithmetic {
+        op: u32,
+    },
     /// `slice` is its slice of the timeline, if it has one.
     Work {
         op: u32,
@@ -49,6 +53,7 @@ impl Reason {
         match self {
             Reason::Dispatch => (0, 0),
             Reason::Arguments => (0, 1),
+            Reason::Arithmetic { op } => (op as usize, 8),
             Reason::Work { op, pipe: Pipe::Mte1, .. } | Reason::FlagUnit { op } => (op as usize, 2),
             Reason::Hop { op } => (op as usize, 3),
             Reason::Work { op, core, .. } => (op as usize, 4 + core as usize),
@@ -88,7 +93,7 @@ impl Trail {
         let last_op = match reason {
             Reason::Dispatch | Reason::Arguments => NONE,
             Reason::Work { op, .. } | Reason::Memory { op, .. } => op,
-            Reason::FlagUnit { .. } | Reason::Hop { .. } => self.last_op(from),
+            Reason::Arithmetic { .. } | Reason::FlagUnit { .. } | Reason::Hop { .. } => self.last_op(from),
         };
         self.steps.push(Step { before: from.step, last_op, reason, cycles });
         Stamp { time: from.time + cycles, step: self.steps.len() as u32 - 1 }

@@ -50,7 +50,7 @@ fn a_profile_agrees_with_the_estimate_and_with_itself() {
         let case = taking_turns(blocks, trips);
         let (profile, estimate) = (case.with(profile).unwrap(), case.estimate());
         assert_eq!((profile.cycles, profile.lower_bound()), (estimate.cycles, estimate.lower_bound));
-        let itemised = profile.critical_path.iter().filter(|cost| !cost.what.starts_with("scalar code"));
+        let itemised = profile.critical_path.iter().filter(|cost| !cost.what.starts_with("issue"));
         let rest = profile.cycles - itemised.map(|cost| cost.cycles).sum::<f64>();
         let waves = f64::from(blocks.div_ceil(40));
         assert!((-1e-6..=waves * (8.0 * trips as f64 + 30.0)).contains(&rest), "{rest} of {blocks} x {trips}");

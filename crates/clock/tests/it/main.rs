@@ -2,6 +2,7 @@
 
 mod chip;
 mod explain;
+mod measured;
 mod pipes;
 
 use pipeloom_base::Result;
