@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import common
+from measured_cases import FOLDER
 
 Array = NDArray[Any]
 REPEAT = 7
@@ -55,9 +56,15 @@ CASES = {
 }
 
 
+def measured(name: str) -> dict[str, Any]:
+    """A launch in bench/measured."""
+    entries: list[dict[str, Any]] = json.loads((FOLDER / "cases.json").read_text())
+    return next(entry for entry in entries if entry["name"] == name)
+
+
 def prepare(name: str, folder: Path) -> None:
     """Writes random inputs, NumPy's result, and a launch with and without that expectation."""
-    launch, case = json.loads((common.shared("measured") / name / "case.json").read_text()), CASES[name]
+    launch, case = {key: measured(name)[key] for key in ("device", "grid", "args")}, CASES[name]
     rng = np.random.default_rng(0)
     for position, arg in enumerate(launch["args"]):
         if isinstance(arg, str) and position != case.output:
@@ -84,7 +91,7 @@ def compare(name: str, folder: Path) -> tuple[common.Measurement, float]:
     """The fastest run of each side. They take turns, so that a busy spell slows both."""
     script = [sys.executable, __file__]
     subprocess.run([*script, "prepare", name, folder], check=True)
-    kernel = common.shared("measured") / name / "kernel.mlir"
+    kernel = FOLDER / "ir" / f"{measured(name)['ir']}.mlir"
     run: list[str | Path] = [common.pipeloom(), "run", "--no-check", kernel, "--launch"]
     subprocess.run([*run, folder / "compared.json"], check=True, stdout=subprocess.DEVNULL)
     ours, theirs = [], []

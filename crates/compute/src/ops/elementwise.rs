@@ -135,11 +135,10 @@ fn comparison(site: Site<'_>) -> Result<Comparison> {
 }
 
 fn takes_unsigned(site: Site<'_>) -> bool {
-    let denied = |name| site.module.has_attr(site.op, name) && !site.flag(name);
     site.kind() == OpKind::VMulExtUi
         || site.case("cast") == "cast_unsigned"
-        || denied("is_signed")
-        || denied("isSigned")
+        || site.is_off("is_signed")
+        || site.is_off("isSigned")
 }
 
 impl Elementwise {

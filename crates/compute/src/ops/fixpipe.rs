@@ -47,6 +47,12 @@ impl Fixpipe {
         if split.is_some() && order != Order::Same {
             return Err(site.unsupported("with two destinations in this `dma_mode`"));
         }
+        if !matches!(site.case("sub_block_idx"), "" | "sub_block_0") {
+            return Err(site.unsupported("into the second vector core alone"));
+        }
+        if site.is_off("c0_pad_en") {
+            return Err(site.unsupported("with `c0_pad_en = false`"));
+        }
         let relu = match site.case("pre_relu") {
             "NO_RELU" => false,
             "NORMAL_RELU" => true,

@@ -122,6 +122,11 @@ impl<'m> Site<'m> {
         self.module.bool_attr(self.op, name)
     }
 
+    /// Whether an attribute that is true by default is there, and false.
+    pub fn is_off(self, name: &str) -> bool {
+        self.module.has_attr(self.op, name) && !self.flag(name)
+    }
+
     /// The case of an enumeration, or "" when it is absent.
     pub fn case(self, name: &str) -> &'m str {
         self.module.enum_attr(self.op, name).unwrap_or("")

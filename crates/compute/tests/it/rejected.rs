@@ -28,5 +28,7 @@ fn forms_with_no_model_are_unsupported() {
     check(&format!("mmadL1 {{enable_I4}} {operands}"), Unsupported, "enable_I4");
     let leaky = "fixpipe {pre_relu = #hivm.fixpipe_pre_relu_mode<LEAKY_RELU>} ins(%c : !c) outs(%gc : !gc)";
     check(leaky, Unsupported, "LEAKY_RELU");
+    let second = "fixpipe {sub_block_idx = #hivm.fixpipe_sub_block<sub_block_1>} ins(%c2 : !c2) outs(%y : !y)";
+    check(second, Unsupported, "second vector core");
     check("indirect_store ins(%i : !i, %j : !j) outs(%gi : !gi)", Unsupported, "indirect_store");
 }
