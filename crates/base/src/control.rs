@@ -23,17 +23,20 @@ impl Control {
     }
 
     /// Fails with [`ErrorKind::Interrupted`] once the work has been cancelled.
+    #[doc(hidden)]
     pub fn checkpoint(&self) -> Result<()> {
         if self.0.cancelled.load(Relaxed) { Err(Error::new(ErrorKind::Interrupted, "interrupted")) } else { Ok(()) }
     }
 
     /// Starts a phase of `total` steps.
+    #[doc(hidden)]
     pub fn begin(&self, total: u64) {
         self.0.done.store(0, Relaxed);
         self.0.total.store(total, Relaxed);
     }
 
     /// Records finished steps.
+    #[doc(hidden)]
     pub fn advance(&self, steps: u64) {
         self.0.done.fetch_add(steps, Relaxed);
     }

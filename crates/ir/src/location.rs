@@ -16,7 +16,8 @@ impl Module {
     pub fn origin(&self, op: OpId) -> Option<String> {
         let mut places = Vec::new();
         self.collect_places(self.ops[op].loc.expand()?, &mut 64, &mut places);
-        let own = places.iter().position(|place| !place.contains("triton/language/"));
+        let is_library = |place: &str| place.contains("triton/language/") || place.contains("triton_patch/language/");
+        let own = places.iter().position(|place| !is_library(place));
         places.into_iter().nth(own.unwrap_or(0))
     }
 

@@ -60,12 +60,12 @@ impl<'a> Job<'a> {
                     (options.mode == crate::Mode::SyncOnly, "--sync-only"),
                     (options.mode == crate::Mode::KeepSync, "--keep-sync"),
                 ];
-                ("the mini ISA", hivm_only.into_iter().find(|(given, _)| *given).map(|(_, name)| name))
+                ("a mini program", hivm_only.into_iter().find(|(given, _)| *given).map(|(_, name)| name))
             }
         };
         let name = self.program.source().name();
         misplaced.map_or(Ok(()), |setting| {
-            Err(base::Error::bad_input(format!("{setting} does not apply to {language}, which `{name}` is in")))
+            Err(base::Error::bad_input(format!("`{name}` is {language}, which does not take {setting}")))
         })
     }
 }

@@ -58,11 +58,34 @@ pub fn schedule(program: &Program, options: &Options) -> Result<Scheduled, Error
 }
 
 /// Executes a program with real values, checks it on the way, and compares its buffers with what the launch expects.
+///
+/// ```
+/// use pipeloom::{Arg, Launch, Options, Program, Tensor};
+///
+/// let softmax = Program::read("../../examples/softmax/kernel.mlir")?;
+/// let args = [Arg::Tensor(Tensor::from_f32(&[7.0; 4])), Arg::Zeros(4), Arg::Int(1), Arg::Int(4)];
+/// let mut options = Options::default();
+/// options.launch = Some(Launch::grid([1, 1, 1]).args(args));
+///
+/// let ran = pipeloom::run(&softmax, &options)?;
+/// assert_eq!(ran.outputs[1].to_tensor()?.to_f32(), Some(vec![0.25; 4]));
+/// # Ok::<(), pipeloom::Error>(())
+/// ```
 pub fn run(program: &Program, options: &Options) -> Result<Ran, Error> {
     Job::dispatch(program, options, hivm::run, mini::run)
 }
 
 /// Looks for races, hangs and other faults. With no launch it picks launches itself, and says what they covered.
+///
+/// ```
+/// let program = pipeloom::Program::read("../../examples/race/kernel.mlir")?;
+/// let report = pipeloom::check(&program, &pipeloom::Options::default())?;
+///
+/// let race = &report.findings()[0];
+/// assert_eq!((race.kind, race.lines.as_slice()), ("race", [18, 22].as_slice()));
+/// println!("{report}");
+/// # Ok::<(), pipeloom::Error>(())
+/// ```
 pub fn check(program: &Program, options: &Options) -> Result<Report, Error> {
     Job::dispatch(program, options, hivm::check, mini::check)
 }

@@ -109,7 +109,9 @@ impl Outcome {
     /// No file is replaced until all are written.
     fn write_files(&self, signals: &Signals) -> base::Result<()> {
         if let Some(folder) = &self.folder {
-            fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
+            let made =
+                if folder.is_file() { Err(io::ErrorKind::NotADirectory.into()) } else { fs::create_dir_all(folder) };
+            made.map_err(|error| cannot_write(folder, &error))?;
         }
         let stage = |(path, contents): &(PathBuf, Contents)| {
             let staged = Staged::write(path, contents, signals);

@@ -31,9 +31,9 @@ struct Loaded {
 
 impl<'a> Job<'a> {
     fn load(&mut self) -> Result<Loaded> {
-        let chosen = self.machine()?;
+        let (chosen, source) = (self.machine()?, self.program.source());
         let picks = ReadOptions { kernel: self.kernel_name(), stage: self.options.stage.as_deref() };
-        let Input { module, notes } = pipeloom_ir::read(self.program.source(), &picks)?;
+        let Input { module, notes } = pipeloom_ir::read(source, &picks).map_err(|error| error.in_source(source))?;
         notes.into_iter().for_each(|note| self.report.note(note));
         self.record_origins(&module);
         let machine = match chosen {
@@ -60,7 +60,8 @@ impl<'a> Job<'a> {
     }
 
     fn kernel<'m>(&mut self, loaded: &'m Loaded) -> Result<Kernel<'m>> {
-        let kernel = Kernel::new(&loaded.module, self.kernel_name(), &loaded.machine)?;
+        let kernel = Kernel::new(&loaded.module, self.kernel_name(), &loaded.machine);
+        let kernel = kernel.map_err(|error| error.in_source(self.program.source()))?;
         self.report.set("kernel", kernel.name());
         Ok(kernel)
     }

@@ -63,11 +63,6 @@ fn needs_launch(kernel: &Kernel) -> Error {
 fn compare(output: &Output, expectation: &Expectation, report: &mut Report) -> Result<Value> {
     let &Expectation { index, dtype, ref want, tolerance } = expectation;
     let got = output.bytes()?;
-    if got.len() != want.bytes().len() {
-        return Err(Error::bad_input(format!(
-            "argument {index} is an alias of a tensor whose size `expect` does not have"
-        )));
-    }
     let Comparison { elements, mismatches, max_error, first } =
         pipeloom_tensor::compare(dtype, &got, want.bytes(), tolerance);
     let (name, all, error) = (output.name(), counted(elements as u64, "element"), rounded(max_error));

@@ -41,9 +41,16 @@ pub(crate) struct Expectation {
 impl Launch {
     pub(crate) fn bind(&self, kernel: &Kernel, job: &Job, data: Data) -> Result<Bound> {
         let (program, aliases) = (job.program.source(), job.aliases());
-        let (blocks, grid) = match self.shape.as_ref().map_or(Shape::Blocks(1), |shape| shape.value) {
+        let shape = self.shape.clone().unwrap_or(Placed::nowhere(Shape::Blocks(1)));
+        let (blocks, grid) = match shape.value {
             Shape::Blocks(blocks) => (blocks, None),
-            Shape::Grid(sizes) => (sizes.into_iter().fold(1, u32::saturating_mul), Some(sizes)),
+            Shape::Grid(sizes) => {
+                let too_large =
+                    || Error::bad_input(format!("a launch has at most {} blocks", grouped(sim::MAX_BLOCKS.into())));
+                let blocks =
+                    sizes.into_iter().try_fold(1, u32::checked_mul).filter(|&blocks| blocks <= sim::MAX_BLOCKS);
+                (blocks.ok_or_else(|| self.place(too_large(), shape.span))?, Some(sizes))
+            }
         };
         let mut launch = sim::Launch { blocks, grid, args: vec![sim::Arg::Int(0); self.args.value.len()], aliases };
         sim::check_shape(kernel, &launch).map_err(|error| self.blame(error, program, self.args.span))?;
@@ -54,7 +61,19 @@ impl Launch {
             let blamed = kernel.params().iter().zip(&self.args.value).find(|(param, _)| is_blamed(param));
             return Err(self.blame(error, program, blamed.map_or(self.args.span, |(_, arg)| arg.span)));
         }
+        self.check_alias_sizes(&launch)?;
         Ok(Bound { launch, headers })
+    }
+
+    fn check_alias_sizes(&self, launch: &sim::Launch) -> Result<()> {
+        let size = |index: usize| match &launch.args[index] {
+            sim::Arg::Buffer { contents, .. } => contents.size(),
+            _ => 0,
+        };
+        let Some(&(a, b)) = launch.aliases.iter().find(|&&(a, b)| size(a) != size(b)) else { return Ok(()) };
+        let (first, second) = (grouped(size(a)), counted(size(b), "byte"));
+        let message = format!("arguments {a} and {b} are one tensor, but they are given {first} and {second}");
+        Err(self.place(Error::bad_input(message), self.args.value[a.max(b)].span))
     }
 
     fn bind_args(&self, kernel: &Kernel, job: &Job, data: Data) -> Result<Vec<(sim::Arg, Option<Header>)>> {

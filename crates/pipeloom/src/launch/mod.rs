@@ -96,14 +96,7 @@ impl<T> Placed<T> {
     }
 }
 
-/// How many blocks run an HIVM kernel, with which arguments, and what they should produce.
-///
-/// ```
-/// use pipeloom::{Arg, Launch, Tensor};
-///
-/// let input = Tensor::from_f32(&[0.5; 1000]);
-/// let launch = Launch::grid([2, 1, 1]).args([Arg::Tensor(input), Arg::Zeros(1000), Arg::Int(1), Arg::Int(1000)]);
-/// ```
+/// How many blocks run an HIVM kernel, with which arguments, and what they should produce. See [`crate::run`].
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
     shape: Option<Placed<Shape>>,

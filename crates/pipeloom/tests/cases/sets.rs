@@ -33,6 +33,7 @@ pub fn trials() -> Vec<Trial> {
         ("faults", "faults", only_the_bad_twin_has_the_fault),
         ("wild", "wild", it_is_taken_as_it_is),
     ];
+    let too_slow = cfg!(debug_assertions) && std::env::var_os("PIPELOOM").is_none();
     let mut trials = Vec::new();
     for (name, folder, test) in sets {
         let is_member = |path: &PathBuf| path.is_dir() || path.extension().is_some_and(|end| end == "mlir");
@@ -43,7 +44,8 @@ pub fn trials() -> Vec<Trial> {
         }
         for path in members {
             let member = path.file_name().unwrap_or_default().display().to_string();
-            trials.push(Trial::test(format!("sets/{name}/{member}"), move || test(&path)));
+            let trial = Trial::test(format!("sets/{name}/{member}"), move || test(&path));
+            trials.push(if too_slow { trial.with_kind("needs --release").with_ignored_flag(true) } else { trial });
         }
     }
     trials
@@ -158,6 +160,14 @@ fn saved_forms(file: &Path) -> Verdict<Vec<(&'static str, Vec<u8>)>> {
         if let Some(mut vendor) = process::tool("bishengir-opt") {
             forms.push((name, Done::of(vendor.arg(flag).arg(file))?.exits(0)?.stdout.into_bytes()));
         }
+    }
+    if let Some(mut vendor) = process::tool("bishengir-opt") {
+        // Standard error as it comes: each function bare, under a banner of its own.
+        vendor.args(["--hivm-graph-sync-solver", "--mlir-print-ir-after-all", "--mlir-disable-threading"]);
+        forms.push((
+            "pass-log",
+            Done::of(vendor.arg(file.with_file_name("unsynced.mlir")))?.exits(0)?.stderr.into_bytes(),
+        ));
     }
     Ok(forms)
 }
