@@ -140,18 +140,15 @@ impl Driver<'_> {
         if self.judge.request.mode != Mode::Full || !self.target.can_reorder(source) || plain.estimate.is_none() {
             return Ok(plain);
         }
-        let mut found = Vec::from_iter(
-            [self.search(source, Form::Joint)?, self.search(source, Form::Logical)?].into_iter().flatten(),
-        );
-        if found.is_empty() {
-            found.extend(self.search(source, Form::Planned)?);
-        }
-        found.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
-        for Found { module, steps, .. } in found {
+        for form in [Form::Joint, Form::Logical, Form::Planned] {
+            let Some(Found { module, steps }) = self.search(source, form)? else { continue };
             let best = self.assess(module, plain.steps.iter().cloned().chain(steps).collect())?;
             let is_better = || best.verdict.results == plain.verdict.results && best.cycles() < plain.cycles();
             if best.verdict.is_clean() && (!plain.verdict.is_clean() || is_better()) {
                 return Ok(best);
+            }
+            if best.verdict.is_clean() && best.verdict.results == plain.verdict.results && form == Form::Logical {
+                break;
             }
             if std::env::var("OPT_TRACE").is_ok() {
                 eprintln!(

@@ -6,6 +6,8 @@
 //!
 //! This crate is internal to pipeloom and has no stable API.
 
+mod barriers;
+mod changes;
 mod driver;
 mod judge;
 mod lift;
@@ -14,6 +16,7 @@ mod mixed;
 mod order;
 mod place;
 mod plan;
+mod probe;
 mod search;
 mod simplify;
 mod target;
@@ -42,6 +45,8 @@ pub struct Request<'a> {
     /// What to tune for, and to check the result on.
     pub launch: &'a Launch,
     pub mode: Mode,
+    /// How many ops the search may build in all. The default takes a few tenths of a second.
+    pub effort: Option<u64>,
     /// The limits of each run, and the source for the wording of findings. The driver chooses the checks.
     pub checking: pipeloom_check::Options<'a>,
 }

@@ -1,16 +1,19 @@
 //! The decisions that make one schedule, and the building of a kernel from them.
 
-use pipeloom_base::{Result, Space};
-use pipeloom_ir::{Attr, BlockId, Module, OpId, OpKind};
-use pipeloom_sync::Shared;
+use pipeloom_base::{Pipe, Result, Space};
+use pipeloom_ir::{Attr, BlockId, Module, OpId, ValueId};
+use pipeloom_machine::Generation;
+use pipeloom_sync::{Analysis, Shared};
 
-use crate::mixed::{Both, Channels, Counts, Twins};
-use crate::order::{self, Context, InStep, Tactic, Tasks};
+use crate::mixed::{Batches, Both, Channels, Counts, Cut, Twins, only_signalling};
+use crate::order::{self, Context, InStep, Setting, Tactic, Tasks};
 use crate::place::{self, InPlace};
 use crate::simplify::simplify;
 use crate::target::Target;
-use crate::{lift, loops};
+use crate::{barriers, lift, loops};
 
+/// The most loops that plans are made for.
+const MOST_LOOPS: usize = 64;
 /// Marks a loop for [`loops::prefetch`], and is copied with it. It holds the loop's [`LoopPlan`].
 const PREFETCH: &str = "pipeloom.prefetch";
 
@@ -33,8 +36,22 @@ pub struct Plan {
     /// `None` keeps the order.
     pub tactic: Option<Tactic>,
     pub in_place: InPlace,
-    /// Whether a masked load is taken to fill its whole buffer on most trips.
-    pub rare_masks: bool,
+    pub wide_loads: bool,
+    /// Whether [`barriers`] replaces those between vector ops where it can.
+    pub cheap_barriers: bool,
+}
+
+impl Plan {
+    /// The plan that only gives the buffers new addresses.
+    pub fn least(base: &Base) -> Plan {
+        let loops = vec![LoopPlan::AS_IT_IS; base.loops.len()];
+        Plan { loops, tactic: None, in_place: InPlace::Temporaries, wide_loads: true, cheap_barriers: false }
+    }
+}
+
+pub struct Built {
+    pub module: Module,
+    pub has_wide_loads: bool,
 }
 
 /// How far a kernel is changed before plans are made for it.
@@ -52,84 +69,86 @@ pub struct Base<'a> {
     pub module: Module,
     /// The loops that may be unrolled, inner ones before those around them.
     pub loops: Vec<OpId>,
-    /// Those two of them that are unrolled alike, to be scheduled together.
-    pub twins: Option<Both<OpId>>,
+    /// For each of `loops`, the nearest of them around it.
+    pub parents: Vec<Option<usize>>,
     pub channels: Option<Channels>,
-    /// The blocks that are scheduled together, whatever the plan.
-    batches: Option<Both<BlockId>>,
-    counts: Counts,
+    /// The two loops that are unrolled alike, to be scheduled together.
+    twins: Option<Twins>,
     target: &'a Target<'a>,
     shared: Vec<Shared>,
+    /// The arguments that the kernel never writes.
+    constant_tensors: Vec<ValueId>,
 }
 
 impl<'a> Base<'a> {
     /// `None` if the kernel has no such form.
     pub fn new(input: &Module, target: &'a Target<'a>, form: Form) -> Result<Option<Base<'a>>> {
-        let functions = || target.functions.iter().map(|function| function.1);
-        if form == Form::Joint && target.functions.len() < 2 {
+        let halves = target.halves();
+        if form == Form::Joint && halves.is_none() {
             return Ok(None);
         }
         let mut module = input.clone();
-        functions().try_for_each(|func| to_logical_form(&mut module, func, form))?;
-        let shared = functions().map(|func| Shared::new(&module, func, &target.aliasing)).collect();
-        let (loops, counts) = Default::default();
-        let mut base = Base { module, loops, twins: None, channels: None, batches: None, counts, target, shared };
-        if form == Form::Joint && base.join_halves().is_none() {
+        target.entries().try_for_each(|func| to_logical_form(&mut module, func, form))?;
+        let halves = halves.filter(|_| form == Form::Joint);
+        let had_batches = match halves {
+            Some(halves) => undo_batches(&mut module, halves, target)?,
+            None => false,
+        };
+        let shared: Vec<Shared> = target.entries().map(|func| Shared::new(&module, func, &target.aliasing)).collect();
+        let can_unroll = |module: &Module, op| loops::is_flexible(module, op) && loops::has_pipe_work(module, op);
+        let find_twins = |module: &Module| {
+            Twins::find(module, halves?).filter(|it| it.loops.iter().all(|&op| can_unroll(module, op)))
+        };
+        let channels = find_twins(&module).and_then(|twins| Channels::open(&mut module, &twins, target, &shared));
+        let twins = find_twins(&module);
+        if form == Form::Joint && (twins.is_none() || had_batches && channels.is_none()) {
             return Ok(None);
         }
-        let module = &base.module;
-        let in_step = base
-            .batches
-            .into_iter()
-            .flatten()
-            .map(|block| module.last_op(block))
-            .chain(base.twins.into_iter().flatten().map(Some));
-        let fixed: Vec<OpId> = in_step.flatten().flat_map(|op| module.ancestors(op)).collect();
-        let is_worth_it =
-            |&op: &OpId| loops::is_flexible(module, op) && loops::has_pipe_work(module, op) && !fixed.contains(&op);
-        base.loops = functions().flat_map(|func| module.walk(func)).filter(is_worth_it).collect();
-        base.loops.reverse();
-        Ok(Some(base))
-    }
-
-    fn join_halves(&mut self) -> Option<()> {
-        let functions = [0, 1].map(|half| self.target.functions[half].1);
-        let twins = Twins::find(&self.module, functions)?;
-        self.counts = twins.counts;
-        if twins.batch.is_some() {
-            self.batches = Some(twins.write_out_batches(&mut self.module)?);
-            functions.into_iter().for_each(|func| tidy(&mut self.module, func));
-            return Some(());
+        let around_twins: Vec<OpId> =
+            twins.iter().flat_map(|twins| twins.loops).flat_map(|op| module.ancestors(op)).collect();
+        let ops = target.entries().flat_map(|func| module.walk(func));
+        let mut loops: Vec<OpId> =
+            ops.filter(|&op| can_unroll(&module, op) && !around_twins.contains(&op)).take(MOST_LOOPS).collect();
+        loops.reverse();
+        if twins.iter().flat_map(|twins| twins.loops).any(|twin| !loops.contains(&twin)) {
+            return Ok(None);
         }
-        let can_unroll = |&op: &OpId| loops::is_flexible(&self.module, op) && loops::has_pipe_work(&self.module, op);
-        self.twins = Some(twins.loops.iter().all(can_unroll).then_some(twins.loops)?);
-        self.channels = Channels::open(&mut self.module, &twins, self.target, &self.shared);
-        if self.channels.is_some() {
-            self.counts = Twins::find(&self.module, functions)?.counts;
-        }
-        Some(())
+        let parent = |&op: &OpId| module.ancestors(op).find_map(|outer| loops.iter().position(|&it| it == outer));
+        let (parents, constant_tensors) = (loops.iter().map(parent).collect(), target.constant_tensors(&module));
+        Ok(Some(Base { module, loops, parents, channels, twins, target, shared, constant_tensors }))
     }
 
-    pub fn has_branches(&self) -> bool {
-        self.module.walk(self.module.root()).any(|op| self.module.kind(op) == OpKind::If)
+    pub fn is_twin(&self, op: OpId) -> bool {
+        self.twins.as_ref().is_some_and(|twins| twins.loops.contains(&op))
     }
 
-    pub fn build(&self, plan: &Plan) -> Result<Module> {
+    /// The signals of all the trips in a twin's body may be outstanding at once.
+    pub fn most_trips(&self, op: OpId) -> u32 {
+        if self.is_twin(op) { self.target.machine.cross_core_limit.into() } else { u32::MAX }
+    }
+
+    pub fn build(&self, plan: &Plan) -> Result<Built> {
         let mut module = self.module.clone();
-        let in_step = self.unroll(&mut module, plan);
-        let functions = || self.target.functions.iter().map(|function| function.1).zip(&self.shared);
+        let mut in_step = self.unroll(&mut module, plan);
+        let functions = || self.target.entries().zip(&self.shared);
+        let mut has_wide_loads = false;
         for (func, shared) in functions() {
             if plan.loops.iter().any(|it| it.trips > 1) {
                 tidy(&mut module, func);
             }
+            let row_bytes = self.target.machine.costs.transfer.nd2nz_burst_bytes as u64;
+            let is_constant = |tensor| self.constant_tensors.contains(&tensor);
+            has_wide_loads |= plan.wide_loads && loops::widen_loads(&mut module, func, row_bytes, is_constant);
             self.prefetch(&mut module, func, shared);
+        }
+        let twins = self.loops.iter().zip(&plan.loops).filter(|it| self.is_twin(*it.0));
+        if twins.map(|it| it.1).any(|it| it.lead > 0) {
+            self.rotate(&mut module, &mut in_step);
         }
         let pinned: Vec<_> = functions().flat_map(|(func, _)| lift::pinned_bytes(&module, func)).collect();
         if let Some(tactic) = plan.tactic {
             let room = Space::ALL.map(|space| place::free_bytes(self.target.machine, space, &pinned));
-            let contexts: Vec<Context> =
-                functions().map(|(func, shared)| self.context(&module, func, shared)).collect();
-            for (block, ops) in order::orders(&contexts, &in_step, tactic, room) {
+            for (block, ops) in order::orders(&self.contexts(&module), &in_step, tactic, room) {
                 module.set_ops(block, &ops);
             }
         }
@@ -139,17 +158,37 @@ impl<'a> Base<'a> {
             }
             self.target.place(&mut module, func, &pinned, plan.in_place)?;
         }
-        self.target.place_flags(&mut module, false, plan.rare_masks)?;
-        Ok(module)
+        self.target.entries().try_for_each(|func| self.synchronise(&mut module, func, plan))?;
+        Ok(Built { module, has_wide_loads })
     }
 
-    fn unroll(&self, module: &mut Module, plan: &Plan) -> InStep {
+    fn synchronise(&self, module: &mut Module, func: OpId, plan: &Plan) -> Result<()> {
+        let Target { machine, aliasing, .. } = self.target;
+        let mut insertions = Vec::new();
+        if plan.cheap_barriers && module.walk(func).any(|op| module.pipe(op) == Some(Pipe::V)) {
+            insertions = barriers::choose(&Analysis::new(module, func, aliasing), func, machine);
+            barriers::insert(module, &insertions);
+        }
+        self.target.place_flags(module, func, !insertions.is_empty(), plan.tactic.unwrap_or_default().rare_masks)
+    }
+
+    /// Whether the kernel has vector ops, on a machine that does not order them itself.
+    pub fn has_vector_barriers(&self) -> bool {
+        let has_vector_ops = self.module.walk(self.module.root()).any(|op| self.module.pipe(op) == Some(Pipe::V));
+        has_vector_ops && self.target.machine.generation == Generation::A2
+    }
+
+    fn unroll(&self, module: &mut Module, plan: &Plan) -> Vec<InStep> {
         let (mut twin_blocks, mut depth) = (Both::<Vec<BlockId>>::default(), 1);
         for (&op, it) in self.loops.iter().zip(&plan.loops) {
-            let half = self.twins.and_then(|twins| twins.iter().position(|&twin| twin == op));
+            let half = self.twins.as_ref().and_then(|twins| twins.loops.iter().position(|&twin| twin == op));
             let trips = loops::constant_trips(module, op).filter(|_| half.is_none());
-            let parts = if it.trips > 1 { loops::unroll(module, op, it.trips, trips) } else { vec![op] };
-            if let Some(&main) = parts.first().filter(|_| it.lead > 0) {
+            let parts = if it.trips > 1 || it.lead > 0 && half.is_some() {
+                loops::unroll(module, op, it.trips, trips)
+            } else {
+                vec![op]
+            };
+            if let Some(&main) = parts.first().filter(|_| it.lead > 0 && half.is_none()) {
                 module.set_attr(main, PREFETCH, Attr::ints(&[it.lead.into(), it.trips.into()]));
             }
             if let Some(half) = half {
@@ -160,10 +199,25 @@ impl<'a> Base<'a> {
             channels.deepen(module, twin_blocks.iter().flatten().copied(), depth);
         }
         let [cube, vector] = twin_blocks;
-        InStep {
-            blocks: cube.into_iter().zip(vector).map(Both::from).chain(self.batches).collect(),
-            counts: self.counts,
-        }
+        let counts = self.twins.as_ref().map_or_else(Counts::default, |twins| twins.counts);
+        cube.into_iter().zip(vector).map(|blocks| InStep { blocks: blocks.into(), counts }).collect()
+    }
+
+    /// Pipelines the main loops of the twins, whose bodies are the first of `in_step`, if that is possible.
+    fn rotate(&self, module: &mut Module, in_step: &mut Vec<InStep>) -> Option<()> {
+        let main = *in_step.first()?;
+        let loops = main.blocks.map(|body| module.owner(body));
+        let cut = Cut::new(module, loops, &main.tasks(&self.contexts(module), true)?)?;
+        let later = cut.counts_after_head(module, loops, main.counts)?;
+        let [cube, vector] = [cut.rotate(module, loops[0])?, cut.rotate(module, loops[1])?];
+        let pair = |part: usize, counts| InStep { blocks: [cube[part], vector[part]], counts };
+        in_step.splice(..1, [pair(0, main.counts), pair(1, later), pair(2, later)]);
+        self.target.entries().for_each(|func| simplify(module, func));
+        Some(())
+    }
+
+    fn contexts<'m>(&'m self, module: &'m Module) -> Vec<Context<'m>> {
+        self.target.entries().zip(&self.shared).map(|(func, shared)| self.context(module, func, shared)).collect()
     }
 
     fn context<'m>(&'m self, module: &'m Module, func: OpId, shared: &'m Shared) -> Context<'m> {
@@ -177,7 +231,8 @@ impl<'a> Base<'a> {
             return;
         }
         let context = self.context(module, func, shared);
-        let bodies: Vec<Tasks> = marked.iter().map(|&op| Tasks::new(&context, module.body(op), false)).collect();
+        let bodies: Vec<Tasks> =
+            marked.iter().map(|&op| Tasks::new(&context, module.body(op), Setting::default())).collect();
         for (op, tasks) in marked.into_iter().zip(bodies) {
             if let &[lead, trips] = module.ints_attr(op, PREFETCH) {
                 loops::prefetch(module, op, &tasks, lead as u32, trips as u32);
@@ -199,10 +254,26 @@ fn to_logical_form(module: &mut Module, func: OpId, form: Form) -> Result<()> {
         lift::lift_addresses(module, func);
         lift::remove_marks(module, func);
         module.remove_dead_ops(func);
+        lift::settle_joins(module, func)?;
         loops::flatten_short_loops(module, func);
     }
     tidy(module, func);
     Ok(())
+}
+
+/// Returns whether the halves had batches.
+fn undo_batches(module: &mut Module, halves: Both<OpId>, target: &Target) -> Result<bool> {
+    let analyses = halves.map(|func| Analysis::new(module, func, &target.aliasing));
+    let mut nest = std::iter::successors(only_signalling(module, halves), |&loops| only_signalling(module, loops));
+    let find = |loops: Both<OpId>| {
+        Some([Batches::find(module, loops[0], &analyses[0])?, Batches::find(module, loops[1], &analyses[1])?])
+    };
+    let Some(batches) = nest.find_map(find) else { return Ok(false) };
+    for (batches, func) in batches.iter().zip(halves) {
+        batches.undo(module, func);
+        to_logical_form(module, func, Form::Joint)?;
+    }
+    Ok(true)
 }
 
 /// Folds what copying trips has made constant, and gives each trip's values buffers of their own.

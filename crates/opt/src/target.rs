@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use pipeloom_base::{CoreKind, Error, Result, Space};
-use pipeloom_ir::{Class, Module, OpId, OpKind};
+use pipeloom_ir::{Class, Module, OpId, OpKind, ValueId, kernel};
 use pipeloom_machine::Ascend;
-use pipeloom_sync::Aliasing;
+use pipeloom_sync::{Aliasing, Analysis};
 
 use crate::lift;
+use crate::mixed::Both;
 use crate::place::{self, InPlace, Placement};
 use crate::views::{self, is_logical};
 
@@ -20,6 +21,35 @@ pub struct Target<'a> {
 }
 
 impl Target<'_> {
+    pub fn entries(&self) -> impl Iterator<Item = OpId> {
+        self.functions.iter().map(|function| function.1)
+    }
+
+    pub fn halves(&self) -> Option<Both<OpId>> {
+        self.entries().collect::<Vec<_>>().try_into().ok()
+    }
+
+    /// The arguments of its functions that none of them writes.
+    pub fn constant_tensors(&self, module: &Module) -> Vec<ValueId> {
+        let mut written: Vec<usize> = self.aliasing.pairs.iter().flat_map(|&(a, b)| [a, b]).collect();
+        for func in self.entries() {
+            let (analysis, args) = (Analysis::new(module, func, &self.aliasing), module.args(module.body(func)));
+            let writes = analysis.all_accesses().iter().filter(|access| access.writes() && access.space == Space::Gm);
+            for &root in writes.flat_map(|access| analysis.roots(access.value)) {
+                match args.iter().position(|&arg| arg == root) {
+                    Some(position) => written.push(position),
+                    None if views::defined_by(module, root, OpKind::AllocWorkspace).is_some() => {}
+                    None => return Vec::new(),
+                }
+            }
+        }
+        let is_constant = |func, position| {
+            !written.contains(&position) && kernel::roles(module, func)[position] == kernel::Role::User
+        };
+        let of = |func| module.args(module.body(func)).iter().enumerate().filter(move |it| is_constant(func, it.0));
+        self.entries().flat_map(of).map(|it| *it.1).collect()
+    }
+
     /// Gives addresses to the buffers that lack them, and places flags. Every op stays where it is.
     pub fn synchronise(&self, module: &mut Module, keep_existing: bool) -> Result<()> {
         for &(_, entry) in &self.functions {
@@ -40,7 +70,7 @@ impl Target<'_> {
                 self.place(module, func, &pinned, InPlace::Temporaries)?;
             }
         }
-        self.place_flags(module, keep_existing, true)
+        self.entries().try_for_each(|func| self.place_flags(module, func, keep_existing, true))
     }
 
     pub fn place(
@@ -55,12 +85,10 @@ impl Target<'_> {
     }
 
     /// With `rare_masks`, the branches of masked loads are taken to be rare, and their flags go inside them.
-    pub fn place_flags(&self, module: &mut Module, keep_existing: bool, rare_masks: bool) -> Result<()> {
+    pub fn place_flags(&self, module: &mut Module, func: OpId, keep_existing: bool, rare_masks: bool) -> Result<()> {
         let rare_branches = (!rare_masks).then(Default::default);
         let options = pipeloom_sync::Options { keep_existing, aliasing: self.aliasing.clone(), rare_branches };
-        self.functions
-            .iter()
-            .try_for_each(|&(_, func)| pipeloom_sync::place(module, func, self.machine, &options).map(drop))
+        pipeloom_sync::place(module, func, self.machine, &options).map(drop)
     }
 
     /// Whether ops may move and buffers may change: nothing but the function itself uses its core's memory.

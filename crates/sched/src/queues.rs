@@ -9,13 +9,15 @@ use crate::Graph;
 
 /// How far past the oldest unissued task the scheduler looks. It bounds the work for each task.
 const WINDOW: usize = 768;
+/// About how long an issuer that was held up takes to get the next task into a queue.
+const RESTART_CYCLES: u64 = 24;
 
 #[derive(Clone, Debug)]
 pub struct Queues {
     /// For each class, the class whose tasks run on the unit that issues to it. Each such unit has its own stream.
     pub issuers: Vec<usize>,
-    /// The cycles that issuing a task to a queue takes.
-    pub issue_cycles: u32,
+    /// For each task, the cycles that issuing it takes.
+    pub issue_cycles: Vec<u32>,
     /// The size of each pool of storage.
     pub capacity: Vec<u64>,
 }
@@ -35,6 +37,8 @@ pub struct Policy {
     pub priority: Vec<u64>,
     /// For how many cycles a queue may idle so that a more urgent task goes first.
     pub patience: u64,
+    /// Whether a task that needs no drain of its queue goes before one that does, however urgent.
+    pub shares_drains: bool,
     /// Tasks that block for an unknown time, and so go only when nothing else can.
     pub last_resort: Vec<u32>,
     /// Tasks that the issuer does not issue until their queue has drained.
@@ -43,10 +47,17 @@ pub struct Policy {
     pub repeats: bool,
 }
 
+#[derive(Clone, Debug)]
+pub struct Order {
+    pub tasks: Vec<u32>,
+    /// When the last task is complete.
+    pub length: u64,
+}
+
 /// An order in which to issue the tasks. It needs more of a pool than its capacity only where the graph's own order does.
 ///
 /// An edge of latency 0 orders two tasks and no more.
-pub fn issue_order(graph: &Graph, queues: &Queues, held: &[Held], policy: &Policy) -> Vec<u32> {
+pub fn issue_order(graph: &Graph, queues: &Queues, held: &[Held], policy: &Policy) -> Order {
     let (order, ends) = Issue::new(graph, queues, held, policy, vec![0; queues.issuers.len()]).run();
     if !policy.repeats {
         return order;
@@ -69,6 +80,8 @@ struct Issue<'a> {
     release: Vec<u64>,
     /// For each task, the latest round of its own queue that it depends on.
     follows_round: Vec<u32>,
+    /// Scratch space of [`Issue::choose`].
+    options: Vec<(bool, u64, usize, usize)>,
 }
 
 impl<'a> Issue<'a> {
@@ -90,11 +103,12 @@ impl<'a> Issue<'a> {
             round: vec![1; queues.issuers.len()],
             release: vec![0; graph.len()],
             follows_round: vec![0; graph.len()],
+            options: Vec::new(),
         }
     }
 
     /// The order, and when each queue is free after it.
-    fn run(mut self) -> (Vec<u32>, Vec<u64>) {
+    fn run(mut self) -> (Order, Vec<u64>) {
         let count = self.graph.len();
         let mut blockers = self.graph.predecessor_counts();
         let mut order = Vec::with_capacity(count);
@@ -115,7 +129,7 @@ impl<'a> Issue<'a> {
                 }
             }
         }
-        (order, self.free)
+        (Order { tasks: order, length: self.drained.into_iter().max().unwrap_or(0) }, self.free)
     }
 
     fn class(&self, task: usize) -> usize {
@@ -131,22 +145,38 @@ impl<'a> Issue<'a> {
         queue[self.class(task)].max(self.release[task]).max(self.free[self.queues.issuers[self.class(task)]])
     }
 
+    /// For how long after its start a task keeps its issuer from the queues, which are therefore fed for that long first.
+    fn blocking(&self, task: usize) -> u64 {
+        let class = self.class(task);
+        let occupancy = if self.queues.issuers[class] == class { self.graph.tasks()[task].occupancy } else { 0 };
+        if occupancy > 1 || self.release[task] > self.free[class] && occupancy > 0 {
+            u64::from(occupancy) + RESTART_CYCLES
+        } else {
+            0
+        }
+    }
+
     /// The position in `ready` of the task to issue. The oldest unissued task is always ready, and always fits.
     fn choose(&mut self, ready: &[usize]) -> usize {
-        let mut options = Vec::with_capacity(ready.len());
+        let mut options = std::mem::take(&mut self.options);
+        options.clear();
         for (position, &task) in ready.iter().enumerate() {
             if self.storage.admits(task) {
-                options.push((self.last_resort[task], self.earliest(task), task, position));
+                options.push((self.last_resort[task], self.earliest(task) + self.blocking(task), task, position));
             }
         }
         let &(last_resort, soonest, first, position) = options.iter().min().expect("the oldest task is an option");
         let rivals = options.iter().filter(|&&(last, start, task, _)| {
             last == last_resort && self.class(task) == self.class(first) && start <= soonest + self.policy.patience
         });
-        let shares_drain = |task| self.policy.patience == 0 && !self.needs_drain(task);
+        // Where the queue drains anyway, a task that always needs that goes first.
+        let shares_drain =
+            |task: usize| self.policy.shares_drains.then(|| (!self.needs_drain(task), self.stalls[task]));
         let best =
             rivals.max_by_key(|&&(_, _, task, _)| (shares_drain(task), self.policy.priority[task], Reverse(task)));
-        best.map_or(position, |option| option.3)
+        let chosen = best.map_or(position, |option| option.3);
+        self.options = options;
+        chosen
     }
 
     fn start(&mut self, task: usize) {
@@ -157,10 +187,8 @@ impl<'a> Issue<'a> {
         let timing = self.graph.tasks()[task];
         self.free[class] = start + u64::from(timing.occupancy);
         self.drained[class] = self.drained[class].max(start + u64::from(timing.latency.max(timing.occupancy)));
-        if class != self.queues.issuers[class] {
-            let issuer = &mut self.free[self.queues.issuers[class]];
-            *issuer = if self.stalls[task] { start } else { *issuer } + u64::from(self.queues.issue_cycles);
-        }
+        let issuer = &mut self.free[self.queues.issuers[class]];
+        *issuer = if self.stalls[task] { start } else { *issuer } + u64::from(self.queues.issue_cycles[task]);
         for edge in self.graph.successors(task).iter().filter(|edge| edge.latency > 0) {
             let to = edge.to as usize;
             self.release[to] = self.release[to].max(start + u64::from(edge.latency));
@@ -297,8 +325,15 @@ mod tests {
     }
 
     fn order(graph: &Graph, capacity: u64, held: &[Held]) -> Vec<u32> {
-        let queues = Queues { issuers: vec![ISSUER as usize; 2], issue_cycles: 1, capacity: vec![capacity] };
-        issue_order(graph, &queues, held, &Policy { priority: graph.heights(), ..Policy::default() })
+        let queues =
+            Queues { issuers: vec![ISSUER as usize; 2], issue_cycles: vec![1; graph.len()], capacity: vec![capacity] };
+        issue_order(
+            graph,
+            &queues,
+            held,
+            &Policy { priority: graph.heights(), shares_drains: true, ..Policy::default() },
+        )
+        .tasks
     }
 
     #[test]

@@ -79,6 +79,7 @@ impl Trial<'_> {
                 machine: &generated.machine,
                 launch: &generated.launches[0],
                 mode: Mode::Full,
+                effort: None,
                 checking: options(Checks::All),
             };
             let scheduled = match pipeloom_opt::schedule(&module, &request) {

@@ -71,7 +71,7 @@ pub fn lift_addresses(module: &mut Module, func: OpId) {
             continue;
         };
         let ty = module.type_of(root);
-        if is_dense(module, ty) && !pinned.iter().any(|other| other.overlaps(place)) {
+        if module.kind(op) != OpKind::If && is_dense(module, ty) && !pinned.iter().any(|other| other.overlaps(place)) {
             let buffer = views::new_buffer(module, At::Before(op), ty, op);
             lifted.insert(root, buffer);
         }
@@ -81,18 +81,34 @@ pub fn lift_addresses(module: &mut Module, func: OpId) {
 
 fn places(module: &Module, func: OpId) -> FxHashMap<ValueId, Place> {
     let mut places: FxHashMap<ValueId, Place> = FxHashMap::default();
+    let either = |places: &FxHashMap<ValueId, Place>, first: ValueId, second: ValueId| {
+        let (first, second) = (places.get(&first)?, places.get(&second)?);
+        let ranges: SmallVec<_> = first.ranges.iter().chain(&second.ranges).cloned().collect();
+        (ranges.len() <= MOST_SLOTS).then_some(Place { space: first.space, ranges })
+    };
     for op in module.walk(func) {
-        let place = match (module.kind(op), module.operands(op)) {
-            (OpKind::PointerCast, _) => cast_place(module, op),
-            (OpKind::Select, [_, first, second]) => places.get(first).zip(places.get(second)).and_then(|(a, b)| {
-                let ranges: SmallVec<_> = a.ranges.iter().chain(&b.ranges).cloned().collect();
-                (ranges.len() <= MOST_SLOTS).then_some(Place { space: a.space, ranges })
-            }),
-            _ => None,
-        };
-        places.extend(place.map(|place| (module.result(op), place)));
+        match (module.kind(op), module.operands(op)) {
+            (OpKind::PointerCast, _) => places.extend(cast_place(module, op).map(|place| (module.result(op), place))),
+            (OpKind::Select, &[_, a, b]) => {
+                places.extend(either(&places, a, b).map(|place| (module.result(op), place)))
+            }
+            _ => {}
+        }
+        for (result, [a, b]) in branch_results(module, op).into_iter().flatten() {
+            let place = either(&places, views::root(module, a), views::root(module, b));
+            places.extend(place.map(|place| (result, place)));
+        }
     }
     places
+}
+
+/// At the end of an `else` block, the results of its `scf.if`, each with the two values that it may be.
+fn branch_results(module: &Module, end: OpId) -> Option<impl Iterator<Item = (ValueId, [ValueId; 2])>> {
+    let branch =
+        module.parent_op(end).filter(|&op| module.kind(end) == OpKind::Yield && module.kind(op) == OpKind::If)?;
+    let first = module.last_op(module.body(branch)).filter(|&first| first != end)?;
+    let values = module.operands(first).iter().zip(module.operands(end)).map(|(&a, &b)| [a, b]);
+    Some(module.results(branch).iter().copied().zip(values))
 }
 
 /// The loops that start a matrix sum on their first trip, each with its accumulator.
@@ -168,8 +184,13 @@ impl Reads<'_> {
         let module = self.module;
         for op in module.ops(block) {
             let touches = touches(module, op);
-            let is_choice = module.results(op).first().is_some_and(|result| self.places.contains_key(result));
-            if !is_choice {
+            let is_placed = |result: Option<&ValueId>| result.is_some_and(|result| self.places.contains_key(result));
+            let results = module.results(if module.kind(op) == OpKind::Yield { module.owner(block) } else { op });
+            if module.kind(op) == OpKind::Yield {
+                // A result that has a place is followed from there on.
+                let followed = |touch: &Touch| Touch { escapes: !is_placed(results.get(touch.operand)), ..*touch };
+                touches.iter().map(followed).collect::<Vec<_>>().iter().for_each(|touch| self.read(op, touch, state));
+            } else if !is_placed(results.first()) {
                 touches.iter().for_each(|touch| self.read(op, touch, state));
                 touches.iter().filter(|touch| touch.writes).for_each(|touch| self.write(op, touch, state));
             }
@@ -178,6 +199,8 @@ impl Reads<'_> {
                 self.overwrite(root, state);
             }
             self.regions(op, state);
+            let chosen = module.results(op).iter().filter(|_| module.kind(op) == OpKind::If);
+            chosen.for_each(|&result| self.overwrite(result, state));
             overwritten(module, op, &touches).into_iter().for_each(|root| self.overwrite(root, state));
         }
         state.retain_mut(|written| {

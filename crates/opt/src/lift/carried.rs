@@ -4,11 +4,12 @@
 //! kept in a buffer outside it, and is copied there unless it can be computed there.
 
 use pipeloom_base::{Error, Result, Space};
-use pipeloom_ir::{At, Module, OpId, OpKind, ValueId, ValueMap};
-use rustc_hash::FxHashMap;
+use pipeloom_ir::{At, BlockId, Module, OpId, OpKind, ValueId, ValueMap};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coalesce::coalesce;
 use super::joins::{self, Edge, Join};
+use super::pool::take_from_pool;
 use crate::views::{self, defined_by, is_dense, is_logical, is_loop, root, touches};
 
 /// Removes the on-chip joins that can be removed. Those that stay pass no buffer round the loop that allocates it.
@@ -17,22 +18,27 @@ pub fn settle_joins(module: &mut Module, func: OpId) -> Result<()> {
     if families.is_empty() {
         return Ok(());
     }
+    for family in &families {
+        pass_roots(module, func, family);
+    }
     let uses = Uses::new(module, func);
     let (mut settled, mut copied, mut replaced) = (Vec::new(), Vec::new(), ValueMap::default());
+    let mut pooled = Vec::new();
     for family in families {
         if share_one_buffer(module, func, &family, &mut replaced) {
             settled.extend(family);
         } else if uses.allow_copies(module, &family) {
             copied.extend(family);
-        } else if let Some(join) = family.iter().find(|join| carries_own_buffer(module, join, &family)) {
-            return Err(cannot_carry(module, join.owner));
+        } else {
+            pooled.push(family);
         }
     }
+    pooled.iter().try_for_each(|family| pool_carried_buffers(module, func, family))?;
     let copies = insert_copies(module, &copied, &mut replaced);
     settled.extend(copied);
     joins::remove(module, func, &settled, replaced);
     super::remove_marks(module, func);
-    let kept = coalesce(module, func, &copies);
+    let kept = coalesce(module, &copies);
     match kept.into_iter().find(|&copy| module.space(module.operands(copy)[0]) != Some(Space::Ub)) {
         Some(copy) => Err(cannot_carry(module, copy)),
         None => Ok(()),
@@ -55,9 +61,63 @@ fn is_inside(module: &Module, value: ValueId, op: OpId) -> bool {
     module.def_op(value).is_some_and(|definition| module.ancestors(definition).any(|outer| outer == op))
 }
 
-fn carries_own_buffer(module: &Module, join: &Join, family: &[Join]) -> bool {
-    let mut roots = sources(module, family).map(|source| root(module, source));
-    is_loop(module, join.owner) && roots.any(|root| is_logical(module, root) && is_inside(module, root, join.owner))
+/// Leaves the joins as they are, but lets no loop be passed a buffer that it allocates.
+fn pool_carried_buffers(module: &mut Module, func: OpId, family: &[Join]) -> Result<()> {
+    let mut pending: Vec<ValueId> = sources(module, family).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(buffer) = pending.pop().map(|value| root(module, value)) {
+        let Some(op) = module.def_op(buffer).filter(|_| seen.insert(buffer)) else { continue };
+        pending.extend(module.operands(op).iter().skip(1).filter(|_| module.kind(op) == OpKind::Select));
+        let loops = module.ancestors(op).filter(|&outer| is_loop(module, outer));
+        let blocks = loops.flat_map(|outer| module.child_blocks(outer)).filter(|&block| is_within(module, op, block));
+        let args = blocks.flat_map(|block| module.args(block)).copied();
+        let holders: Vec<ValueId> = args.filter(|arg| family.iter().any(|join| join.names.contains(arg))).collect();
+        if is_logical(module, buffer) && !holders.is_empty() {
+            if !module.operands(op).is_empty() {
+                return Err(cannot_carry(module, op));
+            }
+            take_from_pool(module, func, op, &holders);
+        }
+    }
+    Ok(())
+}
+
+fn is_within(module: &Module, op: OpId, block: BlockId) -> bool {
+    std::iter::once(op).chain(module.ancestors(op)).any(|op| module.parent_block(op) == Some(block))
+}
+
+/// Where every source is the same constant view of a buffer, such as a padded one, passes the buffers instead.
+fn pass_roots(module: &mut Module, func: OpId, family: &[Join]) -> Option<()> {
+    let names: Vec<ValueId> = family.iter().flat_map(|join| join.names.iter().copied()).collect();
+    let view =
+        |value| defined_by(module, value, OpKind::Subview).filter(|&op| module.operands(op) == [root(module, value)]);
+    let form = |value| {
+        view(value).map(|op| (module.attr_dict(op), module.type_of(module.operands(op)[0]), module.type_of(value)))
+    };
+    let first = sources(module, family).next()?;
+    let (model, (_, root_type, view_type)) = (view(first)?, form(first)?);
+    let edges = || family.iter().flat_map(|join| join.edges.iter().copied());
+    let is_alike = |edge: Edge| names.contains(&edge.value(module)) || form(edge.value(module)) == form(first);
+    let is_from_outside =
+        |edge: Edge| names.contains(&edge.value(module)) || !names.contains(&root(module, edge.value(module)));
+    let is_uniform = edges().all(is_alike) && edges().all(is_from_outside);
+    (is_uniform && names.iter().all(|&name| module.type_of(name) == view_type)).then_some(())?;
+
+    let passed: Vec<(Edge, ValueId)> = edges().map(|edge| (edge, root(module, edge.value(module)))).collect();
+    let mut views = ValueMap::default();
+    for &name in &names {
+        let view = module.clone_op(model, &mut ValueMap::default());
+        views.insert(name, module.result(view));
+    }
+    module.replace_uses(func, &views);
+    for name in names {
+        let view = module.def_op(views[&name])?;
+        module.set_type(name, root_type);
+        module.set_operand(view, 0, name);
+        module.insert(view, module.def_op(name).map(At::After).or(module.def_block(name).map(At::Start))?);
+    }
+    passed.into_iter().for_each(|(edge, root)| module.set_operand(edge.op, edge.operand, root));
+    Some(())
 }
 
 /// Settles a family in which every memref is the same buffer, or a cast of the same address.

@@ -5,12 +5,12 @@ use pipeloom_ir::{At, Module, OpId, OpKind, ValueId, ValueMap};
 use crate::views::{self, is_logical, is_loop, is_whole, root, touches, works_in_place};
 
 /// Removes those of `copies` that it can, and returns the others.
-pub fn coalesce(module: &mut Module, func: OpId, copies: &[OpId]) -> Vec<OpId> {
+pub fn coalesce(module: &mut Module, copies: &[OpId]) -> Vec<OpId> {
     // The copies at the end of a body go before those that lead into it: they run more often.
     let mut kept: Vec<OpId> = copies.iter().rev().copied().collect();
     loop {
         let before = kept.len();
-        kept.retain(|&copy| !is_idle(module, copy) && merge(module, func, copy).is_none());
+        kept.retain(|&copy| !is_idle(module, copy) && merge(module, copy).is_none());
         if kept.len() == before {
             break;
         }
@@ -26,27 +26,31 @@ fn is_idle(module: &Module, op: OpId) -> bool {
     root(module, from) == root(module, to) && is_whole(module, from) && is_whole(module, to)
 }
 
-fn merge(module: &mut Module, func: OpId, copy: OpId) -> Option<()> {
+fn merge(module: &mut Module, copy: OpId) -> Option<()> {
     let (from, to) = (module.operands(copy)[0], module.operands(copy)[1]);
     let pair = Pair { source: root(module, from), target: root(module, to) };
     let (alloc, target_alloc) = (module.def_op(pair.source)?, module.def_op(pair.target)?);
     let ty = module.type_of(pair.source);
     let is_alike = is_whole(module, from) && views::can_reshape(module, module.type_of(pair.target), ty);
-    (is_alike && is_logical(module, pair.source) && module.parent_block(alloc) == module.parent_block(copy))
-        .then_some(())?;
+    (is_alike && is_logical(module, pair.source)).then_some(())?;
+    let (home, block) = (module.parent_block(alloc)?, module.parent_block(copy)?);
+    let mut around = module.ancestors(copy).take_while(|&outer| outer != module.owner(home));
+    around.all(|outer| !is_loop(module, outer)).then_some(())?;
+    drop(around);
 
-    let after = |start| std::iter::successors(module.next_op(start), |&op| module.next_op(op));
-    let uses_source = |op| touches(module, op).iter().any(|touch| touch.root == pair.source);
-    (!after(copy).flat_map(|op| module.walk(op)).any(uses_source)).then_some(())?;
-    let between: Vec<OpId> = after(alloc).take_while(|&op| op != copy).collect();
-    between.iter().try_fold(false, |written, &op| pair.step(module, op, written))?;
+    let before: Vec<OpId> = module.ops(block).take_while(|&op| op != copy).collect();
+    let uses =
+        |scope| module.walk(scope).filter(|&op| touches(module, op).iter().any(|it| it.root == pair.source)).count();
+    (module.ops(home).map(uses).sum::<usize>() == before.iter().map(|&op| uses(op)).sum::<usize>() + 1).then_some(())?;
+    before.iter().try_fold(false, |written, &op| pair.step(module, op, written))?;
 
-    if between.contains(&target_alloc) {
+    let is_target_later = std::iter::successors(Some(alloc), |&op| module.next_op(op))
+        .any(|op| module.walk(op).any(|op| op == target_alloc));
+    if is_target_later {
         module.insert(target_alloc, At::Before(alloc));
     }
     let view = views::reshape(module, At::Before(alloc), pair.target, ty);
-    let scope = module.parent_op(copy).unwrap_or(func);
-    module.replace_uses(scope, &ValueMap::from_iter([(pair.source, view)]));
+    module.replace_uses(module.owner(home), &ValueMap::from_iter([(pair.source, view)]));
     Some(())
 }
 

@@ -4,7 +4,7 @@ use pipeloom_ir::{At, Attr, Module, OpId, OpKind, ValueId, ValueMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::views::{local_space, root};
+use crate::views::{defined_by, local_space, root};
 
 /// An operand that is passed to a [`Join`].
 #[derive(Clone, Copy)]
@@ -57,8 +57,11 @@ pub fn families(module: &Module, func: OpId) -> Vec<Vec<Join>> {
     };
     let mut seen: FxHashMap<ValueId, usize> = FxHashMap::default();
     for (index, join) in joins.iter().enumerate() {
-        let sources = join.edges.iter().map(|edge| root(module, edge.value(module)));
-        for value in sources.chain(join.names.iter().copied()) {
+        let mut members: Vec<ValueId> =
+            join.edges.iter().map(|edge| edge.value(module)).chain(join.names.clone()).collect();
+        while let Some(value) = members.pop().map(|member| root(module, member)) {
+            let choice = defined_by(module, value, OpKind::Select).filter(|_| !seen.contains_key(&value));
+            members.extend(choice.iter().flat_map(|&choice| &module.operands(choice)[1..]));
             let other = *seen.entry(value).or_insert(index);
             if let (Some(first), Some(second)) = (leader(&leaders, other), leader(&leaders, index)) {
                 leaders[first.max(second)] = first.min(second);

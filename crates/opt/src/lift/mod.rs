@@ -5,6 +5,7 @@ mod carried;
 mod coalesce;
 mod joins;
 mod overwrites;
+mod pool;
 mod rename;
 
 pub use addresses::{lift_addresses, pinned_bytes};

@@ -1,10 +1,9 @@
 //! Proves that an op gives every byte of a buffer a new value.
 
-use std::collections::BTreeMap;
-
 use pipeloom_ir::{AffineExpr, AffineOp, IntPredicate, Module, OpId, OpKind, ValueId};
 use smallvec::SmallVec;
 
+use crate::probe::{Probe, difference};
 use crate::views::{Touch, all_equal, defined_by, is_pure, is_whole, root, skip_reshapes, touches};
 
 /// How many definitions deep a proof looks.
@@ -100,46 +99,10 @@ fn reaches(module: &Module, size: ValueId, full: i64, minimums: &[(ValueId, i64)
         }
         whole => (whole, full),
     };
+    let mut probe = Probe::new(module);
+    let numerator = probe.expression(numerator, module.operands(apply))?;
     Some(minimums.iter().any(|&(value, least)| {
-        let mut difference = Sum::default();
-        difference.add(module, numerator, module.operands(apply), 1, DEPTH).is_some()
-            && difference.add(module, &AffineExpr::Input(0), &[value], -1, DEPTH).is_some()
-            && difference.factors.values().all(|&factor| factor == 0)
-            && least.saturating_add(difference.constant) >= needed
+        let above = probe.value(value).and_then(|value| difference(numerator, value));
+        above.is_some_and(|above| least.saturating_add(above) >= needed)
     }))
-}
-
-/// A constant, plus multiples of values.
-#[derive(Default)]
-struct Sum {
-    constant: i64,
-    factors: BTreeMap<ValueId, i64>,
-}
-
-impl Sum {
-    /// Adds a multiple of an expression. Fails if that is not linear.
-    fn add(&mut self, module: &Module, expr: &AffineExpr, inputs: &[ValueId], factor: i64, depth: u32) -> Option<()> {
-        match expr {
-            AffineExpr::Const(value) => self.constant = self.constant.checked_add(value.checked_mul(factor)?)?,
-            AffineExpr::Input(position) => {
-                let value = inputs[*position as usize];
-                if let Some(apply) = defined_by(module, value, OpKind::AffineApply).filter(|_| depth > 0) {
-                    let expr = module.map_attr(apply, "map")?.results.first()?;
-                    return self.add(module, expr, module.operands(apply), factor, depth - 1);
-                }
-                let entry = self.factors.entry(value).or_default();
-                *entry = entry.checked_add(factor)?;
-            }
-            AffineExpr::Binary(AffineOp::Add, lhs, rhs) => {
-                self.add(module, lhs, inputs, factor, depth)?;
-                self.add(module, rhs, inputs, factor, depth)?;
-            }
-            AffineExpr::Binary(AffineOp::Mul, term, scale) => {
-                let AffineExpr::Const(scale) = **scale else { return None };
-                self.add(module, term, inputs, factor.checked_mul(scale)?, depth)?;
-            }
-            AffineExpr::Binary(..) => return None,
-        }
-        Some(())
-    }
 }

@@ -2,21 +2,28 @@
 
 mod prefetch;
 mod unroll;
+mod widen;
 
 pub use prefetch::prefetch;
 pub use unroll::{constant_trips, flatten_short_loops, unroll, write_out};
+pub use widen::widen_loads;
 
 use pipeloom_ir::{Class, Module, OpId, OpKind};
 
+/// Whether an op names a buffer with several addresses, of which the number of the trip picks one.
+pub fn rotates(module: &Module, op: OpId) -> bool {
+    match module.kind(op) {
+        OpKind::PointerCast => module.group(op, "addrs").len() > 1,
+        OpKind::AllocWorkspace => module.group(op, "offset").len() > 1,
+        _ => false,
+    }
+}
+
 /// Whether an op is a loop whose trips may be numbered differently.
 pub fn is_flexible(module: &Module, op: OpId) -> bool {
-    // A buffer with several addresses picks one by the number of the trip.
-    let rotates = |inner| match module.kind(inner) {
-        OpKind::PointerCast => module.group(inner, "addrs").len() > 1,
-        OpKind::AllocWorkspace => module.group(inner, "offset").len() > 1,
-        _ => false,
-    };
-    module.kind(op) == OpKind::For && !module.has_attr(op, "unsignedCmp") && !module.walk(op).any(rotates)
+    module.kind(op) == OpKind::For
+        && !module.has_attr(op, "unsignedCmp")
+        && !module.walk(op).any(|it| rotates(module, it))
 }
 
 /// How many ops inside `scope` hand work to a pipe. Each is a library call, and so a measure of the size of the code.

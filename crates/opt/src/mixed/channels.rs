@@ -3,9 +3,9 @@
 //! Each piece of workspace becomes a channel with two flags of its own: "ready" for each tile, and "free" for all the
 //! tiles of an unrolled body at once. Each of those tiles gets its own bytes, so that one core can run ahead.
 
-use pipeloom_base::{CoreKind, Pipe};
+use pipeloom_base::{AccessKind, CoreKind, Pipe};
 use pipeloom_ir::{At, Attr, BlockId, Mixed, Module, OpId, OpKind, TypeId, kernel};
-use pipeloom_sync::{Analysis, Shared};
+use pipeloom_sync::{Access, Analysis, Shared};
 
 use super::{Both, Signal, Twins, constant_id};
 use crate::target::Target;
@@ -50,9 +50,9 @@ impl Channels {
         let host_return = module
             .last_op(module.region_entry(module.function(&format!("{name}_infer_workspace_shape_function"))?, 0)?)?;
         let workspace_bytes = u64::try_from(module.const_int(*module.operands(host_return).first()?)?).ok()?;
-        let [cube, vector] = [0, 1].map(|half| {
-            ends(module, twins.loops[half], &Analysis::new(module, functions[half], &target.aliasing), &shared[half])
-        });
+        let analyses = functions.map(|func| Analysis::new(module, func, &target.aliasing));
+        let [cube, vector] = [0, 1].map(|half| ends(module, twins.loops[half], &analyses[half], &shared[half]));
+        let private = private_pieces(module, twins.loops[0], &analyses[0], &shared[0]);
         let pairs = pair_up(module, cube?, vector?)?;
         let ids = FREE_IDS.min(target.machine.cross_core_ids.into());
         (2 * pairs.len() <= ids && writes_come_first(module, twins, &pairs)).then_some(())?;
@@ -60,11 +60,16 @@ impl Channels {
             functions.iter().flat_map(|&func| module.walk(func)).filter(|&op| Signal::decode(module, op).is_some());
         let signals: Vec<OpId> = signals.collect();
         signals.iter().all(|&op| module.group(op, "ffts_base_addr").is_empty()).then_some(())?;
-        let sizes =
-            pairs.iter().map(|pair| views::bytes(module, module.result(pair[0].piece))).collect::<Option<_>>()?;
+        let pieces = pairs.iter().map(|pair| pair[0].piece).chain(private.iter().copied());
+        let sizes = pieces.map(|piece| views::bytes(module, module.result(piece))).collect::<Option<_>>()?;
 
         signals.into_iter().for_each(|op| module.remove(op));
+        // The barriers that belonged to those signals go too.
+        functions.into_iter().for_each(|func| pipeloom_sync::strip(module, func));
         pairs.iter().enumerate().for_each(|(number, pair)| add_flags(module, functions, twins, number, pair));
+        (pairs.len() as i64..)
+            .zip(private)
+            .for_each(|(number, piece)| module.set_attr(piece, CHANNEL, Attr::i64(number)));
         Some(Channels { sizes, host_return, workspace_bytes })
     }
 
@@ -123,13 +128,27 @@ fn ends(module: &Module, twin: OpId, analysis: &Analysis, shared: &Shared) -> Op
             .chain(module.ancestors(access.op))
             .find(|&op| module.parent_op(op) == Some(twin))?;
         let (writes, pipe) = (access.writes(), access.pipe);
-        (pipe != Pipe::S && access.kind != pipeloom_base::AccessKind::Atomic).then_some(())?;
+        (pipe != Pipe::S && access.kind != AccessKind::Atomic).then_some(())?;
         match ends.iter_mut().find(|end| end.piece == piece) {
             Some(end) => end.last = ((end.writes, end.pipe) == (writes, pipe)).then_some(holder)?,
             None => ends.push(End { piece, writes, pipe, first: holder, last: holder }),
         }
     }
     Some(ends)
+}
+
+/// The pieces that a trip writes and then reads itself, and whose bytes have no other name. They need no flags.
+fn private_pieces(module: &Module, twin: OpId, analysis: &Analysis, shared: &Shared) -> Vec<OpId> {
+    let is_private = |&piece: &OpId| {
+        let accesses = analysis.all_accesses().iter();
+        let (own, others): (Vec<&Access>, Vec<&Access>) =
+            accesses.partition(|it| views::root(module, it.value) == module.result(piece));
+        let is_alone = |access: &&Access| {
+            !shared.contains(analysis, access) && !others.iter().any(|it| analysis.overlap(it, access))
+        };
+        own.first().is_some_and(|first| first.kind == AccessKind::Write) && own.iter().all(is_alone)
+    };
+    module.ops(module.body(twin)).filter(|&op| module.kind(op) == OpKind::AllocWorkspace).filter(is_private).collect()
 }
 
 /// Matches the ends by their bytes, which must be the same or apart.
@@ -166,9 +185,8 @@ fn writes_come_first(module: &Module, twins: &Twins, pairs: &[Both<End>]) -> boo
 fn add_flags(module: &mut Module, functions: Both<OpId>, twins: &Twins, number: usize, pair: &Both<End>) {
     let (ready, free) = (2 * number as i64, 2 * number as i64 + 1);
     for (half, end) in pair.iter().enumerate() {
-        let mut around = std::iter::once(twins.loops[half]).chain(module.ancestors(twins.loops[half]));
-        let outermost = around.find(|&op| module.parent_op(op) == Some(functions[half])).unwrap_or(twins.loops[half]);
-        drop(around);
+        let outermost = module.ancestors(twins.loops[half]).take_while(|&op| op != functions[half]).last();
+        let outermost = outermost.unwrap_or(twins.loops[half]);
         let (own, other) = (end.pipe, pair[1 - half].pipe);
         let (awaited, sent) = if end.writes { (free, ready) } else { (ready, free) };
         let outside = match end.writes {

@@ -5,10 +5,13 @@
 
 mod batch;
 mod channels;
+mod rotate;
 mod twins;
 
+pub use batch::Batches;
 pub use channels::{Channels, channel};
-pub use twins::Twins;
+pub use rotate::Cut;
+pub use twins::{Twins, only_signalling};
 
 use std::collections::VecDeque;
 

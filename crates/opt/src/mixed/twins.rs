@@ -1,17 +1,15 @@
 //! Finds the loops that the two halves run in step.
 
-use pipeloom_ir::{AttrId, Class, Mixed, Module, OpId, OpKind, SyncOp, TypeId, ValueId};
+use pipeloom_ir::{AttrId, Class, Module, OpId, OpKind, SyncOp, TypeId, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Both, Counts, Signal, batch, constant_id};
+use super::{Both, Counts, Signal, constant_id};
 
 pub struct Twins {
     pub loops: Both<OpId>,
     /// At the start of each trip, if neither half is ahead.
     pub counts: Counts,
-    /// The size of a full batch, if the signals are in inner loops that each handle one batch.
-    pub batch: Option<u32>,
 }
 
 fn has_signals(module: &Module, op: OpId) -> bool {
@@ -19,11 +17,19 @@ fn has_signals(module: &Module, op: OpId) -> bool {
 }
 
 /// The ops of a body that have signals inside them.
-pub(super) fn signalling_regions(module: &Module, owner: OpId) -> Vec<OpId> {
+fn signalling_regions(module: &Module, owner: OpId) -> Vec<OpId> {
     module.ops(module.body(owner)).filter(|&op| !module.regions(op).is_empty() && has_signals(module, op)).collect()
 }
 
+/// The only op of each body that has signals inside it.
+pub fn only_signalling(module: &Module, owners: Both<OpId>) -> Option<Both<OpId>> {
+    let [cube, vector] = owners.map(|owner| signalling_regions(module, owner));
+    let (&[cube], &[vector]) = (&cube[..], &vector[..]) else { return None };
+    Some([cube, vector])
+}
+
 impl Twins {
+    /// The innermost twins, if every signal is in their bodies or in the blocks around them.
     pub fn find(module: &Module, functions: Both<OpId>) -> Option<Twins> {
         let is_other_sync = |op| {
             let sync =
@@ -32,28 +38,31 @@ impl Twins {
         };
         (!functions.iter().any(|&func| module.walk(func).any(is_other_sync))).then_some(())?;
         let numbers = Numbers::new(module, functions);
-        let (mut owners, mut counts) = (functions, Counts::default());
-        loop {
-            let [cube, vector] = owners.map(|owner| signalling_regions(module, owner));
-            let (&[cube], &[vector]) = (&cube[..], &vector[..]) else { return None };
-            let loops = [cube, vector];
-            (numbers.trips(module, cube)? == numbers.trips(module, vector)?).then_some(())?;
+        let (mut loops, mut counts) = (functions, Counts::default());
+        while loops == functions || loops.iter().any(|&op| !signalling_regions(module, op).is_empty()) {
+            loops = only_signalling(module, loops)?;
+            (numbers.trips(module, loops[0])? == numbers.trips(module, loops[1])?).then_some(())?;
             count_before(module, loops, &mut counts)?;
-            numbers.is_balanced(module, loops).then_some(())?;
-            let inner = loops.map(|op| signalling_regions(module, op)).concat();
-            let batch = batch::size(module, loops)
-                .filter(|_| inner.iter().all(|&op| numbers.trips(module, op) == numbers.trips(module, inner[0])));
-            if inner.is_empty() || batch.is_some() {
-                return counts.iter().flatten().all(|&count| count >= 0).then_some(Twins { loops, counts, batch });
-            }
-            owners = loops;
+            is_balanced(module, loops)?.then_some(())?;
         }
+        counts.iter().flatten().all(|&count| count >= 0).then_some(Twins { loops, counts })
     }
 }
 
-/// Adds the signals that come before `loops` in their blocks.
-fn count_before(module: &Module, loops: Both<OpId>, counts: &mut Counts) -> Option<()> {
-    for (half, first) in loops.into_iter().enumerate() {
+/// Whether the signals of the bodies themselves set each flag as often as they wait for it.
+fn is_balanced(module: &Module, loops: Both<OpId>) -> Option<bool> {
+    let mut counts = Counts::default();
+    count_before(
+        module,
+        [module.last_op(module.body(loops[0]))?, module.last_op(module.body(loops[1]))?],
+        &mut counts,
+    )?;
+    Some(counts == Counts::default())
+}
+
+/// Adds the signals that come before `ops` in their blocks.
+fn count_before(module: &Module, ops: Both<OpId>, counts: &mut Counts) -> Option<()> {
+    for (half, first) in ops.into_iter().enumerate() {
         let earlier = std::iter::successors(module.prev_op(first), |&op| module.prev_op(op));
         for signal in earlier.filter_map(|op| Signal::decode(module, op)) {
             counts[signal.receiver(half)][constant_id(module, signal)?] += if signal.is_set { 1 } else { -1 };
@@ -109,23 +118,5 @@ impl Numbers {
     /// A number that is the same for loops that make the same trips.
     fn trips(&self, module: &Module, op: OpId) -> Option<u32> {
         self.0.get(&module.for_loop(op)?.induction).copied()
-    }
-
-    /// Whether one trip of the twins sets each flag as often as it waits for it.
-    fn is_balanced(&self, module: &Module, loops: Both<OpId>) -> bool {
-        let mut sums: FxHashMap<_, i32> = FxHashMap::default();
-        for (half, twin) in loops.into_iter().enumerate() {
-            for (op, signal) in module.walk(twin).filter_map(|op| Some((op, Signal::decode(module, op)?))) {
-                let id = match (constant_id(module, signal), signal.id) {
-                    (None, Mixed::Value(id)) => self.0.get(&id).map(|&number| Err(number)),
-                    (constant, _) => constant.map(Ok),
-                };
-                let around = module.ancestors(op).take_while(|&outer| outer != twin);
-                let trips: Option<Vec<u32>> = around.map(|outer| self.trips(module, outer)).collect();
-                let Some(key) = id.zip(trips) else { return false };
-                *sums.entry((signal.receiver(half), key)).or_default() += if signal.is_set { 1 } else { -1 };
-            }
-        }
-        sums.values().all(|&sum| sum == 0)
     }
 }

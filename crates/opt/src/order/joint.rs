@@ -37,5 +37,6 @@ pub fn join(module: &Module, halves: &Both<Tasks>, counts: &Counts, hop: u32) ->
         }
     }
     let ops = turns.iter().map(|turn| halves[turn.half].ops[turn.index]).collect();
-    Some(Tasks { ops, graph: Graph::new(tasks, edges), waits, stalls, sent: Vec::new() })
+    let issue_cycles = turns.iter().map(|turn| halves[turn.half].issue_cycles[turn.index]).collect();
+    Some(Tasks { ops, issue_cycles, graph: Graph::new(tasks, edges), waits, stalls, sent: Vec::new() })
 }

@@ -7,7 +7,7 @@ mod signals;
 mod tasks;
 
 pub use cost::trips;
-pub use tasks::{Context, Tasks};
+pub use tasks::{Context, Setting, Tasks};
 
 use pipeloom_base::{Pipe, Space};
 use pipeloom_ir::{BlockId, Module, OpId, ValueId};
@@ -20,49 +20,101 @@ use crate::views::{self, is_logical, is_loop, is_pure};
 /// How the list scheduler chooses among ops that could go next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tactic {
-    /// Whether the op with the longest path after it goes first, or else the oldest.
-    pub by_height: bool,
-    /// For how many cycles a pipe may idle so that such an op goes first.
-    pub patience: u64,
+    /// Whether the list scheduler tries several policies on each block and keeps the best by its own model.
+    pub explores: bool,
     /// Whether a loop's body is scheduled for its later trips, on which loads have run ahead, or for its first.
     pub steady: bool,
     /// Whether waits for another core go early, on the bet that its signal is there.
     pub eager_waits: bool,
     /// The part of each memory, in eighths, that may be filled by moving ops.
     pub eighths: u64,
+    /// Whether a masked load is taken to fill its whole buffer on most trips, so that its branch is seldom taken.
+    pub rare_masks: bool,
 }
 
 impl Default for Tactic {
     fn default() -> Tactic {
-        Tactic { by_height: true, patience: 0, steady: false, eager_waits: false, eighths: 7 }
+        Tactic { explores: true, steady: false, eager_waits: false, eighths: 7, rare_masks: true }
+    }
+}
+
+/// The most tasks that are scheduled, in all manners together, to order one block.
+const EXPLORED_TASKS: usize = 4096;
+
+/// One way to choose among the tasks that could go next.
+struct Manner {
+    patience: u64,
+    shares_drains: bool,
+    /// How much being early in the block counts, against the length of the path after a task. At 8, the first task
+    /// gains on the last as much as the longest path, so that the trips of an unrolled loop overlap at an offset.
+    seniority: u64,
+}
+
+const MANNERS: [Manner; 12] = {
+    const fn manner(patience: u64, shares_drains: bool, seniority: u64) -> Manner {
+        Manner { patience, shares_drains, seniority }
+    }
+    [
+        manner(40, false, 0),
+        manner(40, true, 0),
+        manner(0, true, 0),
+        manner(40, true, 4),
+        manner(160, false, 0),
+        manner(40, false, 4),
+        manner(0, true, 64),
+        manner(160, true, 2),
+        manner(0, true, 8),
+        manner(80, false, 2),
+        manner(40, false, 16),
+        manner(16, true, 1),
+    ]
+};
+
+impl Manner {
+    fn apply(&self, policy: &mut Policy, heights: &[u64]) {
+        let (count, longest) = (heights.len() as u64, heights.iter().copied().max().unwrap_or(0));
+        let bonus = |task: u64| longest.saturating_mul(self.seniority * (count - task)) / (8 * count);
+        policy.priority = (0..).zip(heights).map(|(task, height)| height + bonus(task)).collect();
+        (policy.patience, policy.shares_drains) = (self.patience, self.shares_drains);
     }
 }
 
 /// The free bytes of each [`Space`].
 pub type Room = [u64; Space::COUNT];
 
-/// The blocks that the halves of a mixed kernel run in step, and the counts of the flags when they start.
-#[derive(Default)]
+/// Two blocks that the halves of a mixed kernel run in step.
+#[derive(Clone, Copy)]
 pub struct InStep {
-    pub blocks: Vec<Both<BlockId>>,
+    pub blocks: Both<BlockId>,
+    /// The counts of the cross-core flags when both start.
     pub counts: Counts,
 }
 
+impl InStep {
+    /// `None` if the signals of the blocks do not match.
+    pub fn tasks(&self, contexts: &[Context], rare_masks: bool) -> Option<Tasks> {
+        let Context { module, machine, .. } = contexts[0];
+        let halves =
+            [0, 1].map(|half| Tasks::new(&contexts[half], self.blocks[half], Setting { joint: true, rare_masks }));
+        joint::join(module, &halves, &self.counts, machine.cycles(machine.costs.sync.cross_core_hop_ns) as u32)
+    }
+}
+
 /// The new order of the ops of each block. There is a context for each function of the kernel.
-pub fn orders(contexts: &[Context], in_step: &InStep, tactic: Tactic, room: Room) -> Vec<(BlockId, Vec<OpId>)> {
+pub fn orders(contexts: &[Context], in_step: &[InStep], tactic: Tactic, room: Room) -> Vec<(BlockId, Vec<OpId>)> {
     let module = contexts[0].module;
     let room = room.map(|bytes| bytes / 8 * tactic.eighths);
     let pending = contexts.iter().enumerate().map(|(half, context)| (half, module.body(context.func), room)).collect();
     let mut orderer = Orderer { contexts, tactic, pending, orders: Vec::new() };
     let mut parked: FxHashMap<BlockId, Room> = FxHashMap::default();
     while let Some((half, block, room)) = orderer.pending.pop() {
-        let Some(&pair) = in_step.blocks.iter().find(|pair| pair[half] == block) else {
+        let Some(pair) = in_step.iter().find(|pair| pair.blocks[half] == block) else {
             orderer.alone(half, block, room);
             continue;
         };
-        match parked.remove(&pair[1 - half]) {
-            Some(other) => orderer.together(pair, &in_step.counts, std::array::from_fn(|at| room[at].min(other[at]))),
-            None => drop(parked.insert(block, room)),
+        match parked.remove(&pair.blocks[1 - half]) {
+            Some(other) => orderer.together(pair, std::array::from_fn(|at| room[at].min(other[at]))),
+            None => parked.extend([(block, room)]),
         }
     }
     orderer.orders
@@ -83,40 +135,42 @@ impl Orderer<'_> {
             let children = module.ops(block).flat_map(|op| module.child_blocks(op));
             return self.pending.extend(children.map(|child| (half, child, room)));
         }
-        let tasks = Tasks::new(&self.contexts[half], block, false);
+        let tasks =
+            Tasks::new(&self.contexts[half], block, Setting { joint: false, rare_masks: self.tactic.rare_masks });
         let last_resort = if self.tactic.eager_waits { Vec::new() } else { tasks.waits.clone() };
         self.schedule(&[(half, block)], &tasks, last_resort, room);
     }
 
-    fn together(&mut self, blocks: Both<BlockId>, counts: &Counts, room: Room) {
-        let Context { module, machine, .. } = self.contexts[0];
-        let halves = [0, 1].map(|half| Tasks::new(&self.contexts[half], blocks[half], true));
-        let hop = machine.cycles(machine.costs.sync.cross_core_hop_ns) as u32;
-        match joint::join(module, &halves, counts, hop) {
+    fn together(&mut self, pair: &InStep, room: Room) {
+        let blocks = pair.blocks;
+        match pair.tasks(self.contexts, self.tactic.rare_masks) {
             Some(tasks) => self.schedule(&[(0, blocks[0]), (1, blocks[1])], &tasks, Vec::new(), room),
             None => (0..2).for_each(|half| self.alone(half, blocks[half], room)),
         }
     }
 
     fn schedule(&mut self, blocks: &[(usize, BlockId)], tasks: &Tasks, last_resort: Vec<u32>, room: Room) {
-        let Context { module, machine, .. } = self.contexts[0];
+        let module = self.contexts[0].module;
         let (held, own) = held(module, tasks);
         let queues = Queues {
             issuers: (0..blocks.len() * Pipe::COUNT)
                 .map(|class| class - class % Pipe::COUNT + Pipe::S.index())
                 .collect(),
-            issue_cycles: machine.costs.scalar.vector_issue_cycles as u32,
+            issue_cycles: tasks.issue_cycles.clone(),
             capacity: room.to_vec(),
         };
         let owner = module.owner(blocks[0].1);
-        let policy = Policy {
-            priority: if self.tactic.by_height { tasks.graph.heights() } else { vec![0; tasks.ops.len()] },
-            patience: self.tactic.patience,
-            last_resort,
-            stalls: tasks.stalls.clone(),
-            repeats: self.tactic.steady && (is_loop(module, owner) || blocks.len() > 1),
-        };
-        let order = sink_waits(issue_order(&tasks.graph, &queues, &held, &policy), tasks);
+        let heights = tasks.graph.heights();
+        let repeats = self.tactic.steady && is_loop(module, owner);
+        let mut policy = Policy { last_resort, stalls: tasks.stalls.clone(), repeats, ..Policy::default() };
+        let tries =
+            if self.tactic.explores { (EXPLORED_TASKS / tasks.ops.len().max(1)).clamp(1, MANNERS.len()) } else { 1 };
+        let orders = MANNERS[..tries].iter().map(|manner| {
+            manner.apply(&mut policy, &heights);
+            issue_order(&tasks.graph, &queues, &held, &policy)
+        });
+        let order =
+            sink_waits(orders.min_by_key(|order| order.length).map(|order| order.tasks).unwrap_or_default(), tasks);
         let used = use_at_each(&order, &held[..own]);
         for &(half, block) in blocks {
             let steps = order.iter().map(|&task| tasks.ops[task as usize]).zip(&used);

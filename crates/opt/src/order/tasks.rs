@@ -1,5 +1,6 @@
 //! The ops of one block as a task graph.
 
+use pipeloom_base::Space;
 use pipeloom_ir::{BlockId, Class, Module, OpId, OpKind};
 use pipeloom_machine::Ascend;
 use pipeloom_sched::{Edge, Graph, Task};
@@ -27,10 +28,20 @@ impl<'a> Context<'a> {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Setting {
+    /// Whether the block is to be scheduled together with the other core's.
+    pub joint: bool,
+    /// See [`super::Tactic::rare_masks`].
+    pub rare_masks: bool,
+}
+
 /// A pure op is a task only if it needs the result of one. The others go wherever they are first needed.
 pub struct Tasks {
     pub ops: Vec<OpId>,
     pub graph: Graph,
+    /// For each task, the scalar unit's time for it and for the pure ops before it.
+    pub issue_cycles: Vec<u32>,
     /// The tasks that wait for another core.
     pub waits: Vec<u32>,
     /// The tasks for which the scalar unit waits until their pipe is idle.
@@ -57,30 +68,39 @@ fn is_fence(kind: OpKind) -> bool {
 }
 
 impl Tasks {
-    /// A `joint` block is to be scheduled together with the other core's.
-    pub fn new(context: &Context, block: BlockId, joint: bool) -> Tasks {
+    pub fn new(context: &Context, block: BlockId, setting: Setting) -> Tasks {
         let module = context.module;
         let mut builder = Builder::default();
-        builder.signals.waits_overtake = joint;
+        builder.signals.waits_overtake = setting.joint;
         let mut numbers: FxHashMap<OpId, u32> = FxHashMap::default();
         let (mut ops, mut waits, mut stalls) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut issue_cycles, mut scalar_cycles) = (Vec::new(), 0);
         for op in module.ops(block).filter(|&op| module.kind(op).class() != Class::Terminator) {
             let producers: Vec<u32> =
                 inputs(module, block, op).filter_map(|input| numbers.get(&input).copied()).collect();
             if is_pure(module, op) && producers.is_empty() {
+                scalar_cycles += u32::from(cost::is_arithmetic(module, op));
                 continue;
             }
             let task = builder.tasks.len() as u32;
-            let (timing, is_stall) = cost::task(module, op, context.machine);
-            builder.tasks.push(timing);
-            stalls.extend(is_stall.then_some(task));
+            let cost = cost::of(module, op, context.machine, setting.rare_masks);
+            builder.tasks.push(cost.task);
+            issue_cycles.push(cost.issue + std::mem::take(&mut scalar_cycles));
+            stalls.extend(cost.stalls_issue.then_some(task));
             producers.into_iter().for_each(|producer| builder.depend(producer, task, true));
             builder.add_effects(context, op, task);
             waits.extend((module.kind(op) == OpKind::SyncBlockWait).then_some(task));
             numbers.insert(op, task);
             ops.push(op);
         }
-        Tasks { ops, graph: Graph::new(builder.tasks, builder.edges), waits, stalls, sent: builder.signals.sent }
+        Tasks {
+            ops,
+            graph: Graph::new(builder.tasks, builder.edges),
+            issue_cycles,
+            waits,
+            stalls,
+            sent: builder.signals.sent,
+        }
     }
 }
 
@@ -120,8 +140,11 @@ impl Builder {
             for access in context.analysis.accesses(inner) {
                 history
                     .add(&context.analysis, task, access, |earlier, conflicts| self.depend(earlier, task, conflicts));
-                if context.shared.contains(&context.analysis, access) {
-                    let channel = self.channel(module, module.def_op(root(module, access.value)));
+                let piece = module.def_op(root(module, access.value)).filter(|_| access.space == Space::Gm);
+                if piece.is_some_and(|piece| channel(module, piece).is_some())
+                    || context.shared.contains(&context.analysis, access)
+                {
+                    let channel = self.channel(module, piece);
                     self.signals.access(channel, task).into_iter().for_each(|wait| self.depend(wait, task, false));
                 }
             }

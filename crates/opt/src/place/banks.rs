@@ -17,7 +17,7 @@ type Operand = (usize, u64);
 
 struct Instruction {
     sources: SmallVec<[Operand; 2]>,
-    target: Operand,
+    target: Option<Operand>,
     repeats: f64,
 }
 
@@ -30,7 +30,7 @@ impl Banks {
     pub fn new(module: &Module, ops: &[OpId], items: usize, item_of: impl Fn(ValueId) -> Option<usize>) -> Banks {
         let mut banks = Banks { instructions: Vec::new(), by_item: vec![Vec::new(); items] };
         for instruction in ops.iter().filter_map(|&op| Instruction::new(module, op, &item_of)) {
-            for &(item, _) in instruction.sources.iter().chain([&instruction.target]) {
+            for &(item, _) in instruction.sources.iter().chain(&instruction.target) {
                 let index = banks.instructions.len() as u32;
                 if banks.by_item[item].last() != Some(&index) {
                     banks.by_item[item].push(index);
@@ -48,7 +48,8 @@ impl Banks {
         let cost = |&index: &u32| {
             let instruction = &self.instructions[index as usize];
             let sources: SmallVec<[u64; 3]> = instruction.sources.iter().filter_map(locate).collect();
-            let cycles = pipeloom_clock::bank_cycles(&sources, locate(&instruction.target).unwrap_or(NOWHERE));
+            let cycles =
+                pipeloom_clock::bank_cycles(&sources, instruction.target.as_ref().and_then(locate).unwrap_or(NOWHERE));
             f64::from(cycles - 1) * instruction.repeats
         };
         self.by_item[item].iter().map(cost).sum()
@@ -64,13 +65,19 @@ impl Instruction {
             Some((item_of(views::root(module, view))?, views::extent(module, view).map_or(0, |bits| bits.start / 8)))
         };
         let touches = touches(module, op);
-        let sources = touches.iter().filter(|touch| touch.reads && size(touch.value) >= REPEAT_BYTES);
+        // The rule holds for operands that advance at the pace of the widest.
+        let bits = |view| module.dtype(view).map(|dtype| dtype.bits());
+        let read = || touches.iter().filter(|touch| touch.reads).map(|touch| touch.value);
+        let widest = read().chain([target]).max_by_key(|&view| (bits(view), size(view)))?;
+        let keeps_pace = |&view: &ValueId| bits(view) == bits(widest) && size(view) >= REPEAT_BYTES;
         let times: f64 = module.ancestors(op).map(|outer| trips(module, outer)).product();
         Some(Instruction {
-            sources: sources.filter_map(|touch| operand(touch.value)).collect(),
-            target: operand(target)?,
-            repeats: (size(target) / REPEAT_BYTES) as f64 * times,
+            sources: read().filter(keeps_pace).filter_map(operand).collect(),
+            target: Some(target).filter(keeps_pace).and_then(operand),
+            repeats: (size(widest) / REPEAT_BYTES) as f64 * times,
         })
-        .filter(|instruction| instruction.repeats > 0.0 && !instruction.sources.is_empty())
+        .filter(|instruction| {
+            instruction.repeats > 0.0 && instruction.sources.iter().chain(&instruction.target).nth(1).is_some()
+        })
     }
 }

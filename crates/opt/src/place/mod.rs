@@ -25,8 +25,9 @@ use pack::{Choice, Item, Memory};
 
 /// For how many ops a buffer's bytes are claimed beyond its use, in the order of preference.
 const REACHES: [u32; 14] = [256, 128, 96, 64, 48, 32, 24, 16, 12, 8, 4, 2, 1, 0];
+const FAR_ENOUGH: u32 = 24;
 /// The same for a buffer that only V touches: far enough for a barrier to come that is needed anyway.
-const VECTOR_REACH: u32 = 12;
+const VECTOR_REACHES: [u32; 3] = [12, 3, 0];
 /// How many of the buffers that overflow a memory are shown.
 const SHOWN: usize = 8;
 
@@ -127,11 +128,11 @@ impl Planner<'_> {
         Ok(self.groups.group_of.iter().map(|&group| addresses[group]).collect())
     }
 
-    fn items(&self, members: &[usize], reach: u32) -> Vec<Item> {
+    fn items(&self, members: &[usize], reach: u32, vector_reach: u32) -> Vec<Item> {
         let item = |&group: &usize| {
             let life = &self.groups.lives[group];
             let (earlier, later) =
-                (if life.arrives { reach } else { 0 }, if life.leaves { reach } else { VECTOR_REACH.min(reach / 2) });
+                (if life.arrives { reach } else { 0 }, if life.leaves { reach } else { vector_reach });
             Item { size: self.groups.sizes[group], spans: self.loops.stretch(&life.spans, earlier, later) }
         };
         members.iter().map(item).collect()
@@ -143,10 +144,18 @@ impl Planner<'_> {
         let item_of = |root| members.binary_search(&self.groups.group_of[*self.lives.indices.get(&root)?]).ok();
         let vector_ops = if space == Space::Ub { &self.lives.ops[..] } else { &[] };
         let banks = Banks::new(self.module, vector_ops, members.len(), item_of);
-        let too_far = REACHES.partition_point(|&reach| pack::peak(&self.items(members, reach)).0 > memory.free());
-        for &reach in &REACHES[too_far..] {
-            let items = self.items(members, reach);
-            let choices: &[Choice] = match (space, reach) {
+        let overflows = |items: &[Item]| pack::peak(items).0 > memory.free();
+        let too_far = REACHES.partition_point(|&reach| overflows(&self.items(members, reach, 0)));
+        let vector_reaches = &VECTOR_REACHES[if space == Space::Ub { 0 } else { VECTOR_REACHES.len() - 1 }..];
+        for (reach, vector_reach) in
+            REACHES[too_far..].iter().flat_map(|&far| vector_reaches.iter().map(move |&near| (far, near)))
+        {
+            // A barrier too many costs less than a load that waits, unless the load is far ahead already.
+            let items = self.items(members, reach, vector_reach);
+            if reach > FAR_ENOUGH && vector_reach < vector_reaches[0] || overflows(&items) {
+                continue;
+            }
+            let choices: &[Choice] = match (space, reach + vector_reach) {
                 (Space::Ub, 0) => &[Choice::AnyBank, Choice::LowestGap, Choice::Largest, Choice::Earliest],
                 (Space::Ub, _) => &[Choice::AnyBank, Choice::LowestGap],
                 _ => &[Choice::Largest, Choice::Earliest],
@@ -160,7 +169,7 @@ impl Planner<'_> {
     }
 
     fn overflow(&self, space: Space, members: &[usize], memory: &Memory) -> Error {
-        let (module, items) = (self.module, self.items(members, 0));
+        let (module, items) = (self.module, self.items(members, 0, 0));
         let (live, position) = pack::peak(&items);
         let (needed, capacity) = (live + memory.capacity - memory.free(), memory.capacity);
         let mut error = Error::bad_input(match needed.checked_sub(capacity) {
