@@ -1,11 +1,14 @@
 //! Says what the invented launches covered, and what they did not.
 
+use std::collections::BTreeSet;
+
 use pipeloom_ir::{OpId, OpKind};
 
 use super::balance;
 use super::influence::Choice;
 use super::trial::{Depth, Lab, MANY, Trial};
 use crate::explain::{line_of, listed};
+use crate::fault::Defect;
 
 /// The most loops, and the most branches, that are named one by one.
 const MAX_NAMED: usize = 5;
@@ -25,6 +28,7 @@ pub(super) fn describe(lab: &Lab<'_>, trials: &[Trial]) -> Vec<String> {
     if trials.iter().all(|trial| trial.depth != Depth::Values) {
         sentences.push("not covered: uninitialized reads, as no launch was short enough to compute".into());
     }
+    sentences.extend(skipped(lab, trials));
     sentences.extend(flags(lab));
     sentences.push(
         "not covered: faults that depend on the real sizes, strides and indices, such as a tensor's bounds".into(),
@@ -73,6 +77,18 @@ fn choices(lab: &Lab<'_>, trials: &[Trial], all: &[&Choice], (one, many): (&str,
     }
     sentences.extend((!gaps.is_empty()).then(|| format!("not covered: {}", gaps.join("; "))));
     sentences
+}
+
+/// Names the ops that were skipped in every launch, for leaving their buffers.
+fn skipped(lab: &Lab<'_>, trials: &[Trial]) -> Option<String> {
+    let module = lab.kernel.module();
+    let outside =
+        trials.iter().flat_map(Trial::defects).filter(|(_, defect)| matches!(defect, Defect::OutOfBounds { .. }));
+    let mut ops: BTreeSet<OpId> = outside.map(|(op, _)| op).collect();
+    ops.retain(|op| trials.iter().all(|trial| !trial.path.work.contains_key(op)));
+    let name = |op| format!("the `{}`{}", module.kind(op).short_name(), line_of(module, lab.options.source, op));
+    let names: Vec<String> = ops.into_iter().take(MAX_NAMED).map(name).collect();
+    (!names.is_empty()).then(|| format!("not covered: {}, which no launch kept within bounds", listed(&names, "and")))
 }
 
 fn flags(lab: &Lab<'_>) -> Vec<String> {

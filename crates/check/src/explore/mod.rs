@@ -10,11 +10,11 @@ mod trial;
 mod verdict;
 
 pub use invent::invent_launch;
-use pipeloom_base::{Result, Severity};
+use pipeloom_base::{Error, Result, Severity};
 use pipeloom_sim::Kernel;
 pub use recipe::describe_launch;
 use search::Search;
-use trial::{Depth, Lab};
+use trial::{Depth, Lab, Trial};
 use verdict::{Case, Verdict};
 
 use crate::checker::UsedFlags;
@@ -48,6 +48,9 @@ pub fn explore(kernel: &Kernel<'_>, aliases: &[(usize, usize)], options: &Option
     });
 
     let mut report = Report { findings, launch: Some(lab.sized_launch(&search.trials[0])), ..Report::default() };
+    if !report.has_errors() {
+        require_an_end(&lab, &search.trials)?;
+    }
     if options.checks == Checks::All {
         report.coverage = coverage::describe(&lab, &search.trials);
         if !report.has_errors() {
@@ -61,4 +64,20 @@ pub fn explore(kernel: &Kernel<'_>, aliases: &[(usize, usize)], options: &Option
         }
     }
     Ok(report)
+}
+
+/// A kernel is not called clean for want of steps.
+fn require_an_end(lab: &Lab<'_>, trials: &[Trial]) -> Result<()> {
+    let (trial, help) = match trials.iter().find(|trial| lab.was_cut_short(trial)) {
+        Some(trial) => (trial, "raise the limit with `--max-steps`, or give a shorter launch"),
+        None if trials.iter().all(|trial| trial.path.ran_out) => (&trials[0], "give a launch with which it ends"),
+        None => return Ok(()),
+    };
+    Err(Error::unsupported(format!(
+        "`{}` reached the step limit, and so was not checked to its end",
+        lab.kernel.name()
+    ))
+    .label(lab.kernel.span(), "this kernel")
+    .note(format!("with no launch given, pipeloom tried {}", describe_launch(lab.kernel, &lab.sized_launch(trial))))
+    .help(help))
 }

@@ -5,7 +5,9 @@ use std::hash::BuildHasher;
 
 use pipeloom_base::{Access, ErrorKind, Result, Space};
 use pipeloom_ir::{OpId, OpKind};
-use pipeloom_sim::{Context, Event, Instruction, Kernel, Launch, Observer, ParamType, Run, Tensor, Values};
+use pipeloom_sim::{
+    Context, DEFAULT_MAX_STEPS, Event, Instruction, Kernel, Launch, Observer, ParamType, Run, Tensor, Values,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::influence::{Influence, Sources, bit};
@@ -257,20 +259,28 @@ impl<'a> Lab<'a> {
         Ok(Trial { recipe: recipe.clone(), depth, path: probe.path, seen, tensors: run.tensors().to_vec(), counts })
     }
 
-    fn sim_options(&self, depth: Depth) -> pipeloom_sim::Options {
-        let has_values = depth == Depth::Values;
-        let options = self.options.for_sim(if has_values { Values::All } else { Values::OnlyDecisive });
-        let limit = match (depth, self.influence.may_spin) {
+    /// Whether a launch was stopped by the user's limit on steps, and not by the lower ones of the search.
+    pub fn was_cut_short(&self, trial: &Trial) -> bool {
+        trial.path.ran_out && self.options.max_steps.unwrap_or(DEFAULT_MAX_STEPS) < self.own_limit(trial.depth)
+    }
+
+    fn own_limit(&self, depth: Depth) -> u64 {
+        match (depth, self.influence.may_spin) {
             (Depth::Brief, _) => BRIEF_RUN,
             (Depth::Patient, false) => u64::MAX,
             (Depth::Patient, true) | (_, false) => LONG_RUN,
             (_, true) => SHORT_RUN,
-        };
+        }
+    }
+
+    fn sim_options(&self, depth: Depth) -> pipeloom_sim::Options {
+        let has_values = depth == Depth::Values;
+        let options = self.options.for_sim(if has_values { Values::All } else { Values::OnlyDecisive });
         pipeloom_sim::Options {
             track_unwritten: has_values,
             trace_control: true,
             stop_quietly: true,
-            max_steps: options.max_steps.min(limit),
+            max_steps: options.max_steps.min(self.own_limit(depth)),
             ..options
         }
     }
