@@ -37,7 +37,12 @@ def run(command: list[Word], text: str) -> subprocess.CompletedProcess[str]:
 
 def judge(opt: Path, modules: list[str]) -> list[str]:
     """The generic form of each module, or nothing for one that is refused."""
-    flags = ["--split-input-file", "--allow-unregistered-dialect", "--mlir-print-op-generic", "--mlir-print-local-scope"]
+    flags = [
+        "--split-input-file",
+        "--allow-unregistered-dialect",
+        "--mlir-print-op-generic",
+        "--mlir-print-local-scope",
+    ]
     done = run([opt, *flags], SEPARATOR.join(modules))
     forms = [form.strip() for form in re.split(r"^// -----$", done.stdout, flags=re.MULTILINE)]
     if done.returncode >= 0 and len(forms) == len(modules):
@@ -50,7 +55,9 @@ def reprinter() -> Path:
     """The `reprint` example: $REPRINT, or a release build of it."""
     if "REPRINT" in os.environ:
         return Path(os.environ["REPRINT"])
-    subprocess.run(["cargo", "build", "-q", "--release", "-p", "pipeloom-ir", "--example", "reprint"], cwd=ROOT, check=True)
+    subprocess.run(
+        ["cargo", "build", "-q", "--release", "-p", "pipeloom-ir", "--example", "reprint"], cwd=ROOT, check=True
+    )
     return ROOT / "target" / "release" / "examples" / "reprint"
 
 
@@ -60,9 +67,9 @@ def measure_file(path: Path, opt: Path, reprint: Path, verbose: bool) -> Counter
     sections = [text for text in sections if re.search(r"^(?!\s*//).*hivm", text, re.MULTILINE)]
     accepted = [(text, form) for text, form in zip(sections, judge(opt, sections), strict=False) if form]
     routes = [
-        [run([reprint], text) for text, _ in accepted],
-        [run([reprint, "--generic"], text) for text, _ in accepted],
-        [run([reprint], form) for _, form in accepted],
+        [run([reprint, "custom"], text) for text, _ in accepted],
+        [run([reprint, "generic"], text) for text, _ in accepted],
+        [run([reprint, "custom"], form) for _, form in accepted],
     ]
     verdicts = [judge(opt, [done.stdout for done in route]) for route in routes] if accepted else []
     for index, (text, form) in enumerate(accepted):

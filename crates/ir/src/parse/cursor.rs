@@ -6,6 +6,8 @@ use pipeloom_base::{Diagnostic, Span};
 use super::{Parsed, Parser};
 use crate::limits;
 
+const CUT_SHORT: &str = "the file may have been cut short";
+
 pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
 }
@@ -233,7 +235,11 @@ impl<'a> Parser<'a> {
             }
             at += 1;
         }
-        Err(error("this bracket is not closed", Span::new(open, open + 1), "it opens here"))
+        Err(self.unclosed(open))
+    }
+
+    pub(super) fn unclosed(&self, bracket: usize) -> Box<Diagnostic> {
+        Box::new(error("this bracket is not closed", self.token_at(bracket), "it opens here").help(CUT_SHORT))
     }
 
     /// Runs `inner` one bracket deeper.
@@ -277,7 +283,7 @@ impl<'a> Parser<'a> {
         let last = Span::new(self.text.floor_char_boundary(self.end.saturating_sub(1)), self.end);
         if self.at_end() {
             let diagnostic = error(format!("expected {what}, but the text ends"), last, "it ends here");
-            return Box::new(diagnostic.help("the file may have been cut short"));
+            return Box::new(diagnostic.help(CUT_SHORT));
         }
         let span = self.token_at(self.pos);
         let found = &self.text[span.range()];

@@ -2,7 +2,7 @@
 
 use pipeloom_base::Span;
 
-use super::cursor::{error, is_word_byte};
+use super::cursor::is_word_byte;
 use super::ops::Draft;
 use super::scope::Operand;
 use super::{Parsed, Parser};
@@ -83,10 +83,7 @@ impl Parser<'_> {
                 || (new_line && !(sound && continues) && self.starts_op(at));
             match open.last() {
                 None if is_over => return Ok(end),
-                Some(&bracket) if at >= self.text.len() => {
-                    let diagnostic = error("this bracket is not closed", self.token_at(bracket), "it opens here");
-                    return Err(Box::new(diagnostic.help("the file may have been cut short")));
-                }
+                Some(&bracket) if at >= self.text.len() => return Err(self.unclosed(bracket)),
                 _ => {}
             }
             end = match self.byte(at) {

@@ -26,7 +26,9 @@ pub fn looks_like(source: &str) -> bool {
         let has_register = line.word().is_some_and(|operand| register_number(&operand.text).is_some());
         has_register || (is_op && (line.is_at_end() || matches!(line.peek(), Some('%' | ',' | '['))))
     };
-    word::is_word_list(source) || source.trim_start().starts_with(';') || Scanner::lines(source).take(8).any(is_mini)
+    // LLVM IR has the same comments, and opens with one.
+    let has_comment = source.trim_start().starts_with(';') && !source.trim_start().starts_with("; ModuleID");
+    word::is_word_list(source) || has_comment || Scanner::lines(source).take(8).any(is_mini)
 }
 
 /// Reads assembly, or a list of words.
