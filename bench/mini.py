@@ -38,7 +38,17 @@ def million_row(path: Path, flags: str) -> list[object]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        header = ["Loop", "`fifo`", "Default", "Bound", "Lines", "`--keep-loads`", "`--cores 4`", "ms", "ms, trips x 10^6"]
+        header = [
+            "Loop",
+            "`fifo`",
+            "Default",
+            "Bound",
+            "Lines",
+            "`--keep-loads`",
+            "`--cores 4`",
+            "ms",
+            "ms, trips x 10^6",
+        ]
         table(header, [loop_row(name, scratch) for name in ["axpy", "gemm", "mlp", "recurrence"]])
         million = scratch / "million.npu"
         with million.open("w") as file:

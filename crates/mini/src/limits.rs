@@ -11,7 +11,7 @@ pub const EXECUTED: u64 = 1_000_000_000_000;
 pub const SYNCS: u64 = 1 << 20;
 pub const UNORDERED_LINES: usize = 20_000;
 /// Instructions that are timed one by one, because their loops never fall into a repeating pattern.
-pub const TIMED: u64 = 50_000_000;
+pub const TIMED: u64 = 20_000_000;
 /// Instructions that `run` executes.
 pub const RUN: u64 = 100_000_000;
 /// Instructions that are followed in search of races, or listed with their cycles.
