@@ -84,7 +84,7 @@ pub fn find(module: &Module, name: Option<&str>) -> Result<Entry> {
     let names = entries.iter().map(|entry| format!("`{}`", entry.name)).take(20).collect::<Vec<_>>().join(", ");
     let Some(name) = name.map(|name| name.trim_start_matches('@')) else {
         return match entries.len() {
-            0 => Err(Error::bad_input("the file has no kernel").note("a kernel is a device function with a body")),
+            0 => Err(no_kernel()),
             1 => Ok(entries.remove(0)),
             count => Err(Error::bad_input(format!("the file has {count} kernels: {names}"))
                 .help("pick one with `--kernel NAME`")),
@@ -97,6 +97,10 @@ pub fn find(module: &Module, name: Option<&str>) -> Result<Entry> {
         let error = Error::bad_input(format!("the file has no kernel named `{name}`"));
         if names.is_empty() { error } else { error.note(format!("it has {names}")) }
     })
+}
+
+pub(crate) fn no_kernel() -> Error {
+    Error::bad_input("the file has no kernel").note("a kernel is a device function with a body")
 }
 
 fn device_functions(module: &Module) -> Vec<OpId> {

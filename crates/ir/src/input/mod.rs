@@ -5,6 +5,7 @@
 mod choose;
 mod reshape;
 mod scan;
+mod switch;
 
 use pipeloom_base::text::counted;
 use pipeloom_base::{Error, Result, Source, Span};
@@ -36,6 +37,9 @@ pub fn read(source: &Source, options: &ReadOptions<'_>) -> Result<Input> {
     let mut input = find_module(source, options)?;
     require_functions(&input.module)?;
     reshape::replace_static_reshapes(&mut input.module);
+    if switch::replace_switches(&mut input.module) {
+        verify(&input.module)?;
+    }
     Ok(input)
 }
 
@@ -55,7 +59,7 @@ fn find_module(source: &Source, options: &ReadOptions<'_>) -> Result<Input> {
         return Err(error);
     }
     match failure {
-        Some(error) if !has_ir || (log.other_lines == 0 && log.functions.len() < 2) => Err(error),
+        Some(error) if !has_ir || log.has_stray_ops || (log.other_lines == 0 && log.functions.len() < 2) => Err(error),
         _ => from_log(source, &log, options),
     }
 }
@@ -64,9 +68,10 @@ fn find_module(source: &Source, options: &ReadOptions<'_>) -> Result<Input> {
 fn require_functions(module: &Module) -> Result<()> {
     let foreign = |op| Some(Foreign::of_op(module, op)?.error(module.span(op)));
     let has_body = |&func: &OpId| module.region_entry(func, 0).is_some();
-    let error =
-        if module.functions().iter().any(has_body) { None } else { module.walk(module.root()).find_map(foreign) };
-    error.map_or(Ok(()), Err)
+    if module.functions().iter().any(has_body) {
+        return Ok(());
+    }
+    Err(module.walk(module.root()).find_map(foreign).unwrap_or_else(crate::kernel::no_kernel))
 }
 
 /// Names a file that is no MLIR text, if it is something else that a kernel's author has at hand.

@@ -59,11 +59,13 @@ pub(super) struct Log<'a> {
     pub functions: Vec<Function<'a>>,
     /// Lines that are neither IR, comments nor blank.
     pub other_lines: usize,
+    /// Some of those look like the body of a function that has lost its first line.
+    pub has_stray_ops: bool,
 }
 
 pub(super) fn scan(text: &str) -> Log<'_> {
     let first = Dump { banner: None, section: 0, items: Vec::new(), is_suspect: false };
-    let mut log = Log { dumps: vec![first], functions: Vec::new(), other_lines: 0 };
+    let mut log = Log { dumps: vec![first], functions: Vec::new(), other_lines: 0, has_stray_ops: false };
     let (mut at, mut previous) = (0, "");
     while at < text.len() {
         let mut end = line_end(text, at);
@@ -85,6 +87,7 @@ pub(super) fn scan(text: &str) -> Log<'_> {
             }
         } else if !line.is_empty() && !line.starts_with("//") {
             log.other_lines += 1;
+            log.has_stray_ops |= line == "return" && !log.functions.is_empty();
         }
         (previous, at) = (line, end + 1);
     }
@@ -107,7 +110,9 @@ impl<'a> Log<'a> {
             }
         }
         self.dumps[dump].items.push(range);
-        self.dumps[dump].is_suspect |= is_suspect;
+        let is_nameless = first_word(item.trim_start()) == "func.func"
+            && function_name(item.trim_start_matches([' ', '"'])).is_none();
+        self.dumps[dump].is_suspect |= is_suspect || is_nameless;
     }
 }
 
