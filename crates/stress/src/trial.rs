@@ -1,5 +1,6 @@
 //! Takes one generated kernel through the scheduler, and checks the result on launches that it was not tuned for.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -11,6 +12,10 @@ use pipeloom_opt::{Mode, Request};
 use pipeloom_sim::{Kernel, Launch};
 
 use crate::{Generated, generate};
+
+/// One kernel in this many gets the whole search. The others get a few candidates, which is ten times cheaper.
+const FULL_SEARCH_ODDS: u8 = 50;
+const SHORT_SEARCH: Range<u64> = 100..1200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -79,7 +84,7 @@ impl Trial<'_> {
                 machine: &generated.machine,
                 launch: &generated.launches[0],
                 mode: Mode::Full,
-                effort: None,
+                effort: (self.rng.u8(..FULL_SEARCH_ODDS) > 0).then(|| self.rng.u64(SHORT_SEARCH)),
                 checking: options(Checks::All),
             };
             let scheduled = match pipeloom_opt::schedule(&module, &request) {

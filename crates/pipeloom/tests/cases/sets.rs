@@ -24,13 +24,14 @@ type Test = fn(&Path) -> Verdict;
 
 pub fn trials() -> Vec<Trial> {
     let data = std::env::var_os("PIPELOOM_DATA").map_or(process::root().join("../shared"), PathBuf::from);
-    let sets: [(&str, &str, Test); 7] = [
+    let sets: [(&str, &str, Test); 8] = [
         ("stages", "kernels/cases", every_stage_is_right),
         ("lowered", "kernels/cases", lowering_keeps_it_right),
         ("scheduled", "kernels/cases", scheduling_keeps_it_right),
         ("saved", "kernels/cases", the_way_it_was_saved_does_not_matter),
         ("miscompiled", "kernels/miscompiled/cases", it_is_caught),
         ("faults", "faults", only_the_bad_twin_has_the_fault),
+        ("repaired", "faults", faults_of_sync_are_repaired),
         ("wild", "wild", it_is_taken_as_it_is),
     ];
     let too_slow = cfg!(debug_assertions) && std::env::var_os("PIPELOOM").is_none();
@@ -191,6 +192,25 @@ fn only_the_bad_twin_has_the_fault(folder: &Path) -> Verdict {
     let bad = launch("check", &stage(folder, "bad"), folder, &[], 1)?;
     ensure!(has_finding(&bad, kind), "bad.mlir has no {kind}: {bad}");
     launch("check", &stage(folder, "good"), folder, &[], 0).map(drop)
+}
+
+fn faults_of_sync_are_repaired(folder: &Path) -> Verdict {
+    let report = launch("check", &stage(folder, "bad"), folder, &[], 1)?;
+    let of_sync = ["race", "deadlock", "flag-leak", "flag-overflow", "invalid-sync"];
+    // No flag orders two blocks.
+    let is_repairable =
+        of_sync.iter().any(|kind| has_finding(&report, kind)) && !folder.ends_with("scalar_stores_share_cache_line");
+    let scratch = tempfile::tempdir()?;
+    let repaired = stage(scratch.path(), "repaired");
+    for mode in [&[][..], &["--sync-only"], &["--keep-sync"]] {
+        let path = repaired.to_string_lossy();
+        let flags = [mode, &["-o", &path]].concat();
+        launch("schedule", &stage(folder, "bad"), folder, &flags, i32::from(!is_repairable))?;
+        if is_repairable {
+            launch("check", &repaired, folder, &[], 0)?;
+        }
+    }
+    Ok(())
 }
 
 fn it_is_taken_as_it_is(file: &Path) -> Verdict {

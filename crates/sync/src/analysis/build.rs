@@ -158,10 +158,7 @@ impl<'m, 'a> Builder<'m, 'a> {
     }
 
     fn add_access(&mut self, op: OpId, value: ValueId, kind: AccessKind, pipe: Pipe, reach: Reach) {
-        let space = *self
-            .spaces
-            .entry(self.module.type_of(value))
-            .or_insert_with(|| self.module.space(value).unwrap_or(Space::Gm));
+        let space = self.space(value);
         let footprint = self.footprints.get(&(value, reach)).copied().unwrap_or_else(|| {
             let footprint = self.footprint(value, space, reach);
             self.out.footprints.push(footprint);
@@ -169,6 +166,10 @@ impl<'m, 'a> Builder<'m, 'a> {
             self.out.footprints.len() as u32 - 1
         });
         self.out.accesses.push(Access { op, value, space, kind, pipe, region: 0, footprint, context: self.context });
+    }
+
+    fn space(&mut self, value: ValueId) -> Space {
+        *self.spaces.entry(self.module.type_of(value)).or_insert_with(|| self.module.space(value).unwrap_or(Space::Gm))
     }
 
     fn footprint(&mut self, value: ValueId, space: Space, reach: Reach) -> Footprint {
@@ -188,7 +189,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         let mut landings = SmallVec::new();
         for &root in &roots {
             let hull = self.hull(root, within, is_padded);
-            self.add_landings(root, space, &hull, base, &mut landings);
+            self.add_landings(root, &hull, base, &mut landings);
         }
         if landings.is_empty() {
             landings.push(Landing::anywhere_in(Memory::Anywhere(space)));
@@ -250,15 +251,8 @@ impl<'m, 'a> Builder<'m, 'a> {
         hull
     }
 
-    fn add_landings(
-        &mut self,
-        root: ValueId,
-        space: Space,
-        hull: &Range<i64>,
-        base: ValueId,
-        out: &mut SmallVec<[Landing; 1]>,
-    ) {
-        let module = self.module;
+    fn add_landings(&mut self, root: ValueId, hull: &Range<i64>, base: ValueId, out: &mut SmallVec<[Landing; 1]>) {
+        let (module, space) = (self.module, self.space(root));
         let (memory, addresses) = match module.def_op(root).map(|op| (op, module.kind(op))) {
             Some((op, OpKind::PointerCast)) if space != Space::Gm => (Memory::Chip(space), module.group(op, "addrs")),
             Some((op, OpKind::AllocWorkspace)) if module.operand(op, "offset").is_some() => {
