@@ -157,18 +157,20 @@ impl Narrator<'_> {
             Some(Sync::WaitFlag(flag)) => self.missing_flag(diagnostic, waiter, flag, stuck),
             Some(Sync::CrossWait { .. }) if stuck.hang.blocks_not_started > 0 => {
                 let (resident, waiting) = (self.kernel.resident_blocks(), stuck.hang.blocks_not_started);
-                let machine = &self.kernel.machine().name;
+                let (machine, waiting) = (&self.kernel.machine().name, counted(waiting.into(), "block"));
                 diagnostic
-                    .note(format!("{machine} runs {resident} of these blocks at once, and {} cannot start until one ends", counted(waiting.into(), "block")))
-                    .help(format!("a kernel in which all cores meet must be launched with at most {resident} blocks; loop over the rest inside it"))
+                    .note(format!("{machine} runs {resident} of these blocks at once, and {waiting} cannot start yet"))
+                    .help(format!("launch at most {resident} blocks, and loop over the rest inside the kernel"))
             }
             Some(Sync::CrossWait { counter, .. }) => self.missing_signal(diagnostic, waiter, counter, stuck),
             Some(Sync::Lock(_)) => diagnostic
                 .note("turns go in block order, each once, and the one before this was never passed on")
                 .help("let every block lock and unlock exactly once, or call `free_lock_var` where it does not"),
             _ => diagnostic
-                .note("a multiply with `ENABLED_WITH_UPDATE` fills the flags of its bytes, and a `fixpipe` with that mode empties them")
-                .help("let the last multiply and the `fixpipe` both update the same bytes, also when the loop has one trip"),
+                .note(
+                    "with `ENABLED_WITH_UPDATE`, a multiply fills the flags of its bytes and a `fixpipe` empties them",
+                )
+                .help("let the last multiply and the `fixpipe` update the same bytes, also in a loop of one trip"),
         }
     }
 
@@ -230,7 +232,7 @@ impl Narrator<'_> {
             stuck.signals.iter().find(|(set, site)| *set == id && (sets.is_empty() || sets.contains(&site.op)));
         let note = match (partial.filter(|_| matches!(counter, Counter::Ffts(_))), sets.last()) {
             (Some((_, site)), _) => format!(
-                "{} has made its set, {}, but the count goes up only when every sending core has, and only on the cores that the mode names",
+                "{} has made its set, {}, but the count goes up only when every sending core has",
                 site.core,
                 self.name_at(site.op)
             ),

@@ -27,6 +27,7 @@ impl Narrator<'_> {
                 (tensor.name.clone(), help)
             }
             _ if unplanned => ("its buffer".into(), "cut the view to the buffer, or allocate more"),
+            space if view.buffer != BufferId::PHYSICAL => (space.to_string(), "use smaller tiles"),
             space => (space.to_string(), "move the buffer to a lower address, or use smaller tiles"),
         };
         let diagnostic = self.outside(site, access, &memory, 0, size);
@@ -72,10 +73,9 @@ impl Narrator<'_> {
 
     pub(super) fn misaligned(&self, site: &Site, access: &Access, how: Misalignment) -> Diagnostic {
         let (view, operand) = (&access.view, self.operand_name(site.op, access.operand));
-        let (op, start) = (self.name(site.op), view.first_byte());
+        let (op, verb, start) = (self.name(site.op), verb(access), view.first_byte());
         let off_boundary = |boundary: i64| {
-            let message =
-                format!("{op} {} {operand}, which does not start on a {boundary}-byte boundary", verb(access));
+            let message = format!("{op} {verb} {operand}, which does not start on a {boundary}-byte boundary");
             self.at(site, message, &format!("{operand} starts at byte {start}"))
         };
         let diagnostic = match how {
@@ -84,14 +84,15 @@ impl Narrator<'_> {
             }
             Misalignment::Start { boundary } => off_boundary(boundary)
                 .note(format!("the vector and DMA pipes address {} in blocks of {boundary} bytes", view.space))
-                .help("take the slice in global memory, where any element can start a transfer, and give it a buffer of its own"),
+                .help("take the slice in global memory, where any element can be first, and load it on its own"),
             Misalignment::Buffer { boundary } => {
-                let message = format!("{op} {} a buffer that does not start on a {boundary}-byte boundary", verb(access));
-                self.at(site, message, &format!("the buffer of {operand} is at address {} of {}", view.base, view.space))
-                    .help(format!("move it to a multiple of {boundary}, such as {}", (view.base + boundary - 1) & -boundary))
+                let message = format!("{op} {verb} a buffer that does not start on a {boundary}-byte boundary");
+                let label = format!("the buffer of {operand} is at address {} of {}", view.base, view.space);
+                let next = (view.base + boundary - 1) & -boundary;
+                self.at(site, message, &label).help(format!("move it to a multiple of {boundary}, such as {next}"))
             }
             Misalignment::Rows { stride, boundary } => {
-                let message = format!("{op} {} rows that do not all start on a {boundary}-byte boundary", verb(access));
+                let message = format!("{op} {verb} rows that do not all start on a {boundary}-byte boundary");
                 self.at(site, message, &format!("the rows of {operand} are {stride} bytes apart"))
                     .help(format!("pad each row to a multiple of {boundary} bytes"))
             }
@@ -117,7 +118,7 @@ impl Narrator<'_> {
             diagnostic = diagnostic.label(self.module().span(origin), "first reads them");
         }
         diagnostic.help(format!(
-            "write all that {} reads: fill the buffer first with `vbrc`, or cut the operand to the part that was written",
+            "write all that {} reads: fill the buffer first with `vbrc`, or read only the part that was written",
             self.name_at(origin)
         ))
     }

@@ -52,9 +52,9 @@ impl Narrator<'_> {
             diagnostic.notes.extend(self.missed_sync(earlier, later));
             self.order_pipes(diagnostic, earlier, later)
         } else if clash.is_across_blocks() {
-            diagnostic.note("blocks run in any order, and at the same time").help(
-                "give each block bytes of its own, make both accesses atomic, or put a `sync_block` of all cores between them",
-            )
+            diagnostic
+                .note("blocks run in any order, and at the same time")
+                .help("give each block bytes of its own, make both accesses atomic, or put a `sync_block` between them")
         } else {
             order_cores(diagnostic, earlier, later, [earlier, later].map(|stamp| self.name_at(stamp.site.op)))
         }
@@ -117,7 +117,7 @@ impl Narrator<'_> {
         let (from, to, place) = (earlier.epoch.pipe, later.epoch.pipe, self.name_at(later.site.op));
         let machine = self.kernel.machine();
         let mut flags = machine.free_event_ids().map(|id| Flag { from, to, id });
-        let free = flags.find(|&flag| !self.used_flags.contains(flag));
+        let free = flags.find(|&flag| !self.used_flags.contains(flag) && !self.is_named(later.site.op, flag));
         let Some(flag) = free.filter(|_| machine.has_pair(later.site.core.kind, from, to)) else {
             let pipe = if from == to { from.name() } else { "ALL" };
             return diagnostic.help(format!("just before {place}, add\n    hivm.hir.pipe_barrier[<PIPE_{pipe}>]"));
@@ -129,7 +129,7 @@ impl Narrator<'_> {
             return diagnostic;
         }
         diagnostic.help(format!(
-            "to keep more overlap, put that set after {} instead, with one more set before the loop and one more wait after it",
+            "for more overlap, put the set after {}, with one more before the loop and a wait after the loop",
             self.name_at(earlier.site.op)
         ))
     }
@@ -140,8 +140,8 @@ impl Narrator<'_> {
         let message = format!("{} and {} write the same cache line", earlier.site.core, later.site.core);
         self.both(message, earlier, later)
             .note(format!("the line is {}", self.bytes(clash.space, clash.buffer, &(start..start + LINE_BYTES))))
-            .note(format!("a scalar store writes back all {LINE_BYTES} bytes of its line, so one core can undo the other's write"))
-            .help(format!("keep each core's results {LINE_BYTES} bytes apart, or put them in UB and write them with `hivm.hir.store`"))
+            .note("a scalar store writes back its whole line, so one core can undo the other's write")
+            .help(format!("keep the cores' results {LINE_BYTES} bytes apart, or `store` them from UB"))
     }
 
     pub(super) fn unflushed_store(&self, clash: &Clash) -> Diagnostic {

@@ -45,6 +45,12 @@ impl Narrator<'_> {
         self.guard_of(op, other).is_some_and(|guard| self.module().kind(guard) == pipeloom_ir::OpKind::If)
     }
 
+    /// Whether the function of `near` sets this flag by its number, on any path.
+    pub(super) fn is_named(&self, near: OpId, flag: Flag) -> bool {
+        let set = SyncOp::SetFlag { from: flag.from, to: flag.to, id: Mixed::Const(flag.id.into()) };
+        self.flag_ops(near, flag, true).into_iter().any(|op| SyncOp::decode(self.module(), op) == Some(set))
+    }
+
     /// The sets, or the waits, in the function of `near` that can be of this flag.
     pub(super) fn flag_ops(&self, near: OpId, flag: Flag, sets: bool) -> Vec<OpId> {
         let matches = |from, to, id| {
@@ -60,11 +66,10 @@ impl Narrator<'_> {
 
     pub(super) fn counter_overflow(&self, site: &Site, id: u8, receiver: CoreId) -> Diagnostic {
         let limit = self.kernel.machine().cross_core_limit;
-        self.at(site, format!("cross-core flag {id} can count past {limit}"), &format!("can raise it to {}", u32::from(limit) + 1))
+        let label = format!("can raise it to {}", u32::from(limit) + 1);
+        self.at(site, format!("cross-core flag {id} can count past {limit}"), &label)
             .note(format!("nothing holds the sender back until {receiver} has waited, and overflow is a device error"))
-            .help(format!(
-                "let the receiver answer each signal on another id, primed at most {limit} times, and wait for that before each set"
-            ))
+            .help(format!("before each set, wait for an answer on another id that starts with at most {limit} sets"))
     }
 
     pub(super) fn counter_leak(&self, site: &Site, id: u8) -> Diagnostic {

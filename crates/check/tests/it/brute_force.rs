@@ -168,10 +168,8 @@ fn oracle(cores: &[Vec<Line>]) -> crate::interleavings::Outcome {
     Machine { program: &program, cores: cores.len() }.explore()
 }
 
-/// `PIPELOOM_KERNELS` sets how many are tried.
 fn random_kernels() -> impl Iterator<Item = Vec<Vec<Line>>> {
-    let count = std::env::var("PIPELOOM_KERNELS").map_or(1200, |count| count.parse().unwrap());
-    let kernels = (0..count).map(|seed| {
+    let kernels = (0..crate::kernel_count()).map(|seed| {
         let mut rng = Rng::with_seed(seed);
         let (cores, length, meets) = if seed % 4 == 0 { (2, 2, rng.u8(..4) > 0) } else { (1, rng.usize(2..=6), false) };
         (0..cores).map(|_| random_core(&mut rng, length, meets)).collect::<Vec<_>>()

@@ -1,11 +1,17 @@
 mod brute_force;
 mod interleavings;
+mod no_launch;
 
 use pipeloom_base::Source;
 use pipeloom_check::{Options, Report};
 use pipeloom_ir::Module;
 use pipeloom_machine::Ascend;
 use pipeloom_sim::Kernel;
+
+/// How many random kernels to try: `PIPELOOM_KERNELS`, or the default.
+fn kernel_count() -> u64 {
+    std::env::var("PIPELOOM_KERNELS").map_or(1200, |count| count.parse().unwrap())
+}
 
 /// Parses `source` and hands its kernel to `check`.
 fn with_kernel(source: &Source, check: impl FnOnce(&Kernel<'_>, &Options<'_>) -> Report) -> (Module, Report) {
