@@ -10,6 +10,9 @@ A fault of the program is a `Finding` in the result. Bad input raises `InputErro
 estimates. `pipeloom.triton` does the same for `@triton.jit` functions.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._api import check, lower, profile, run, schedule
 from ._errors import InputError, KernelError, PipeloomError, UnsupportedError
 from ._native import VERSION as __version__
@@ -35,3 +38,15 @@ __all__ = [
     "run",
     "schedule",
 ]
+
+
+def _import_lazily(name: str) -> object:
+    """`pipeloom.triton` is imported on first use, as it needs the `triton` extra."""
+    if name != "triton":
+        raise AttributeError(f"module 'pipeloom' has no attribute {name!r}")
+    return importlib.import_module(".triton", __name__)
+
+
+# Type checkers would take any misspelt name for such a module.
+if not TYPE_CHECKING:
+    __getattr__ = _import_lazily

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import pickle
+import subprocess
+import sys
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Any
 
@@ -36,6 +38,10 @@ def test_an_array_is_updated_in_place(dtype: Any) -> None:
     x = numbers(dtype)
     simulate(double_rows)[(4,)](x, x, 48, 48, cols=np.int64(48), WIDTH=64).raise_for_errors()
     np.testing.assert_array_equal(x.astype(int), 2 * numbers(int))
+
+
+def test_the_module_is_there_after_importing_the_package() -> None:
+    subprocess.run([sys.executable, "-c", "import pipeloom; pipeloom.triton.simulate"], check=True)
 
 
 def test_views_are_pointers_into_their_array() -> None:

@@ -200,7 +200,9 @@ fn param(module: &Module, function: OpId, position: usize, written: bool) -> Res
     let ty = match (module.ty(module.type_of(value)), module.dtype(value)) {
         (&Type::Scalar(dtype), _) => ParamType::Scalar(dtype),
         (Type::MemRef(memref), Some(dtype)) if module.space_of(memref) == Some(Space::Gm) => {
-            ParamType::Buffer { dtype, count: memref.count(), written }
+            // With strides or an offset, the tensor behind it is larger than its shape.
+            let count = memref.count().filter(|_| memref.layout == pipeloom_ir::Layout::Identity);
+            ParamType::Buffer { dtype, count, written }
         }
         _ => {
             return Err(Error::unsupported(format!("cannot model the argument `{name}`"))

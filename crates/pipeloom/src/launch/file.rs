@@ -12,6 +12,9 @@ use crate::report::Warning;
 
 const KEYS: [&str; 9] = ["args", "grid", "blocks", "expect", "rtol", "atol", "device", "kernel", "aliases"];
 
+/// Of errors, and of warnings.
+const MOST_REMARKS: usize = 20;
+
 /// What people write for a key without misspelling it.
 const SYNONYMS: [(&str, &str); 7] = [
     ("arguments", "args"),
@@ -45,6 +48,9 @@ impl Reader<'_> {
         let entries = root.entries().ok_or_else(|| wrong(root, "a launch", "an object with `args` and `grid`"))?;
         let (mut seen, mut errors) = (Vec::new(), Vec::new());
         for (key, value) in entries {
+            if errors.len() >= MOST_REMARKS {
+                break;
+            }
             let name: String = key.get().unwrap_or_default();
             let read = match seen.iter().find(|(known, _)| *known == name) {
                 Some(&(_, first)) => Err(Error::bad_input(format!("`{name}` is given twice"))
@@ -124,7 +130,9 @@ impl Reader<'_> {
 
     fn warn_if_misspelt(&mut self, name: &str, key: Node) {
         let synonym = || SYNONYMS.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|&(_, key)| key);
-        if let Some(meant) = closest(name.trim(), KEYS).or_else(synonym) {
+        if let Some(meant) =
+            closest(name.trim(), KEYS).or_else(synonym).filter(|_| self.launch.warnings.len() < MOST_REMARKS)
+        {
             let warning = Diagnostic::new(format!("`{name}` is not a key of a launch, and is ignored"))
                 .label(key.span(), "")
                 .help(format!("did you mean `{meant}`?"));
