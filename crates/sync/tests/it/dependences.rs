@@ -119,3 +119,24 @@ fn a_carried_or_selected_view_may_be_any_of_its_sources() {
         assert_eq!(relation(&body(last), Space::Ub, &Aliasing::default()).0, overlaps, "{last}");
     }
 }
+
+#[test]
+fn a_program_id_is_not_negative() {
+    let tile = "memref<8x?xf32, strided<[?, 1], offset: ?>, #hivm.address_space<gm>>";
+    let body = |mark| {
+        format!(
+            "annotation.mark %k {mark} : index
+             %block = hivm.hir.get_block_idx -> i64; %b = arith.index_cast %block : i64 to index
+             %id = arith.divsi %b, %k : index
+             scf.for %i = %c0 to %c4 step %c1 {{
+               %o = affine.apply affine_map<()[s0, s1, s2] -> (s0 * s1 * 8 + s2 * 16)>()[%i, %n, %id]
+               %s = affine.min affine_map<()[s0, s1] -> (16, s0 - s1 * 16)>()[%n, %id]
+               %to = memref.reinterpret_cast %y to offset: [%o], sizes: [8, %s], strides: [%n, 1] : GM to {tile}
+               %from = memref.alloc(%s) : memref<8x?xf32, #hivm.address_space<ub>>
+               hivm.hir.store ins(%from : memref<8x?xf32, #hivm.address_space<ub>>) outs(%to : {tile})
+             }}"
+        )
+    };
+    assert_eq!(relation(&body("{logical_block_num}"), Space::Gm, &Aliasing::default()).1, None);
+    assert_eq!(relation(&body("{other}"), Space::Gm, &Aliasing::default()).1, Some(1));
+}
