@@ -17,9 +17,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ortools.sat.python import cp_model
+
 from common import geomean, host, measure, pipeloom, shared, table
 from mini_programs import block
-from ortools.sat.python import cp_model
 
 # The machine `mini`: each opcode's unit and cycles, and each unit's count.
 COSTS = {"MM": ("MXU", 4), "VADD": ("VEC", 2), "VMUL": ("VEC", 2), "LOAD": ("DMA", 3), "STORE": ("DMA", 3)}

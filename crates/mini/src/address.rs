@@ -52,6 +52,13 @@ impl Address {
         }
     }
 
+    /// Replaces the variable of a loop by `r + count * j`, where `r` counts a new loop around it and `j` counts it.
+    pub(crate) fn interleave(&mut self, depth: usize, count: i64) {
+        if let Some(&stride) = self.strides.get(depth) {
+            self.strides.insert(depth + 1, stride * count);
+        }
+    }
+
     /// Gives the variable of a loop a value, for code that leaves the loop.
     pub(crate) fn bind(&mut self, depth: usize, value: i64) {
         if depth < self.strides.len() {

@@ -32,6 +32,8 @@ use nest::Outcome;
 
 /// The default search of a straight-line program: some tens of milliseconds.
 const EFFORT: u64 = 750_000;
+/// Stands in for a time limit that is too far away to add to the clock.
+const LONGEST_SEARCH: Duration = Duration::from_secs(1 << 30);
 /// A program with loops should come out no longer than this, unless its source is long already.
 const SHORT_PROGRAM: usize = 200;
 /// `exact` searches the unrolled loops if they come to this many instructions at most.
@@ -227,7 +229,8 @@ fn schedule_core(nodes: &[Node], strategy: &Strategy, directives: usize, schedul
             bound,
         );
     }
-    let deadline = if let Strategy::Exact(limit) = strategy { Instant::now().checked_add(*limit) } else { None };
+    let deadline =
+        if let Strategy::Exact(limit) = strategy { Some(Instant::now() + LONGEST_SEARCH.min(*limit)) } else { None };
     let mut nodes = std::borrow::Cow::Borrowed(nodes);
     if scheduler.renames && scheduler.model.conflicts(&nodes) > 0 {
         banks::permute(nodes.to_mut(), scheduler.model);

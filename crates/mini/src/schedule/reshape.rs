@@ -5,6 +5,8 @@ use super::pipeline::MAX_BODY;
 use crate::program::{Instr, Loop, Node, Reg};
 use crate::tree::{self, RegSet, Usage};
 
+const MAX_CHAINS: u64 = 16;
+
 /// Merges each loop whose whole body is another loop into that one, if every address just runs on.
 pub fn coalesce(nodes: Vec<Node>) -> Vec<Node> {
     tree::rewrite_loops(nodes, &[], &mut |outer_loop, outer| {
@@ -18,6 +20,25 @@ pub fn coalesce(nodes: Vec<Node>) -> Vec<Node> {
         });
         let merged = || inner.with(inner.trips * outer_loop.trips, tree::iteration(&inner.body, depth, 0));
         vec![Node::Loop(if runs_on { merged() } else { outer_loop })]
+    })
+}
+
+/// Where each iteration of an innermost loop needs only those a multiple of some count earlier, makes that many
+/// independent chains of them: the iterations of a new loop around it.
+pub fn separate_chains(nodes: Vec<Node>) -> Vec<Node> {
+    tree::rewrite_loops(nodes, &[], &mut |inner, outer| {
+        let separated = |count: u64| {
+            let mut chain = inner.with(inner.trips / count, inner.body.clone());
+            tree::edit(&mut chain.body, &mut |instr| instr.address.interleave(0, count as i64));
+            let variable = if inner.variable == "chain" { "chains" } else { "chain" };
+            Loop { variable: variable.into(), ..inner.with(count, vec![Node::Loop(chain)]) }
+        };
+        let is_candidate =
+            outer.is_empty() && inner.block().is_some() && !deps::has_independent_iterations(&inner, outer);
+        let counts =
+            (2..=MAX_CHAINS).rev().filter(|&count| is_candidate && count < inner.trips && inner.trips % count == 0);
+        let chains = counts.map(separated).find(|chains| deps::has_independent_iterations(chains, outer));
+        vec![Node::Loop(chains.unwrap_or(inner))]
     })
 }
 

@@ -24,11 +24,14 @@ pub fn looks_like(source: &str) -> bool {
         }
         let is_op = Op::from_name(&first.text).is_some();
         let has_register = line.word().is_some_and(|operand| register_number(&operand.text).is_some());
-        has_register || (is_op && (line.is_at_end() || matches!(line.peek(), Some('%' | ',' | '['))))
+        match line.peek() {
+            Some(',') => is_op || has_register,
+            next => is_op && (has_register || line.is_at_end() || matches!(next, Some('%' | '['))),
+        }
     };
-    // LLVM IR has the same comments, and opens with one.
-    let has_comment = source.trim_start().starts_with(';') && !source.trim_start().starts_with("; ModuleID");
-    word::is_word_list(source) || has_comment || Scanner::lines(source).take(8).any(is_mini)
+    // LLVM IR has the same comments, so they decide only if there is nothing else.
+    let is_all_comment = source.trim_start().starts_with(';') && Scanner::lines(source).next().is_none();
+    word::is_word_list(source) || is_all_comment || Scanner::lines(source).take(8).any(is_mini)
 }
 
 /// Reads assembly, or a list of words.

@@ -58,7 +58,7 @@ pub fn bare_program(mut block: Vec<Instr>) -> Program {
 
 pub fn is_word_list(source: &str) -> bool {
     let first = Scanner::lines(source).next().and_then(|mut line| line.word());
-    first.is_some_and(|word| word.text.starts_with("0x") || (word.text.len() >= 8 && hex(&word.text).is_some()))
+    first.is_some_and(|word| word.text.starts_with("0x") || hex(&word.text).is_some_and(|bits| decode(bits).is_ok()))
 }
 
 /// Reads hexadecimal words, separated by spaces, commas or line breaks.

@@ -101,3 +101,13 @@ fn utf16_text_is_no_binary() {
         assert!(!is_binary(&text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()));
     }
 }
+
+#[test]
+fn other_languages_and_logs_are_not_taken_for_mini_programs() {
+    for text in
+        ["; Function Attrs: nounwind\ndefine void @f() {", "20261225 09:00 compiling", "Release R23 of the toolkit"]
+    {
+        assert!(!looks_like(text), "{text}");
+    }
+    assert!(["; nothing yet", "LAOD R1, [x]", "MM R1 R2 R3", "42010000"].into_iter().all(looks_like));
+}

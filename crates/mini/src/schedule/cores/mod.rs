@@ -3,7 +3,7 @@
 mod blocks;
 mod loops;
 
-use super::Scheduler;
+use super::{Scheduler, reshape};
 use crate::program::Node;
 use crate::tree;
 
@@ -28,17 +28,16 @@ pub struct Request<'a> {
 pub fn divisions(nodes: &[Node], request: &Request) -> Vec<Division> {
     let mut divisions = Vec::new();
     if tree::height(nodes) > 0 {
-        let merged = super::reshape::coalesce(nodes.to_vec());
+        let merged = reshape::separate_chains(reshape::coalesce(nodes.to_vec()));
         divisions.extend(
             [2, request.cores as u64]
                 .into_iter()
                 .filter_map(|least_trips| loops::divide(&merged, least_trips, request)),
         );
     }
-    if tree::height(nodes) == 0 || tree::executed(nodes) <= MAX_EXPANDED {
-        if let [Node::Block(code)] = &tree::expand(nodes.to_vec())[..] {
-            divisions.extend(blocks::divide(code, request));
-        }
+    let is_short = tree::height(nodes) == 0 || tree::executed(nodes) <= MAX_EXPANDED;
+    if is_short && let [Node::Block(code)] = &tree::expand(nodes.to_vec())[..] {
+        divisions.extend(blocks::divide(code, request));
     }
     for division in &mut divisions {
         while division.cores.pop_if(|nodes| tree::executed(nodes) == 0).is_some() {}
