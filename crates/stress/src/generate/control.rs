@@ -34,7 +34,7 @@ impl Writer {
             4..8 if self.scope.depth == 0 => self.for_loop(),
             8..11 if nests => self.branch(),
             11 if nests && self.rng.bool() => self.while_loop(),
-            12 if self.rng.bool() => self.select(),
+            12 | 13 if self.rng.bool() => self.select(),
             _ => self.work(),
         }
     }
@@ -95,8 +95,11 @@ impl Writer {
 
     pub fn condition(&mut self) -> String {
         let counter = self.counter();
-        let (left, predicate, right) = match self.rng.u8(..5) {
-            0 => (self.affine("s0 mod 2", &[&counter]), "eq", self.index(1)),
+        let (left, predicate, right) = match self.rng.u8(..6) {
+            0 | 5 => {
+                let remainder = self.pick(&["s0 mod 2", "s0 mod 2", "(s0 + 1) mod 2", "s0 mod 3"]);
+                (self.affine(remainder, &[&counter]), "eq", self.index(1))
+            }
             1 => (self.affine("s0 + 1", &[&counter]), "slt", "%n".to_owned()),
             2 => {
                 let offset = self.offset();

@@ -196,8 +196,7 @@ impl<'m, 'a> Builder<'m, 'a> {
 
     fn footprint(&mut self, value: ValueId, space: Space, reach: Reach) -> Footprint {
         let base = self.out.roots.base(value);
-        let roots = SmallVec::<[ValueId; 2]>::from_slice(self.out.roots.of(value));
-        let is_direct = roots[..] == [base];
+        let is_direct = self.out.roots.of(value) == [base];
         let view = match reach {
             Reach::View | Reach::PaddedView => self.out.views.get(value).cloned(),
             Reach::Element(op) => self.element(op, value).map(Arc::new),
@@ -207,12 +206,7 @@ impl<'m, 'a> Builder<'m, 'a> {
         let shape = |bytes| Shape::new(view.as_ref()?, bytes, &mut Prover::new(&self.out.symbols));
         let shape = (bits >= 8).then(|| shape(bits / 8)).flatten().map(Box::new);
         let is_padded = reach == Reach::PaddedView;
-        let within = shape.as_deref().filter(|_| is_direct);
-        let mut landings = SmallVec::new();
-        for &root in &roots {
-            let hull = self.hull(root, within, is_padded);
-            self.add_landings(root, &hull, base, &mut landings);
-        }
+        let mut landings = self.landings(base, shape.as_deref(), is_padded);
         if landings.is_empty() {
             landings.push(Landing::anywhere_in(Memory::Anywhere(space)));
         }
@@ -223,6 +217,24 @@ impl<'m, 'a> Builder<'m, 'a> {
         let depth = depths.chain((landings.len() > 1 || !is_direct).then_some(base_depth)).max().unwrap_or(0);
         let covers_root = is_direct && view.is_some_and(|view| self.is_all_of(&view, bits, base));
         Footprint { base, base_depth, depth, landings, shape, is_padded, covers_root }
+    }
+
+    fn landings(&mut self, base: ValueId, shape: Option<&Shape>, is_padded: bool) -> SmallVec<[Landing; 1]> {
+        let mut landings = SmallVec::new();
+        let (rotation, sources) =
+            self.out.picks(base).map_or((None, vec![base]), |(of_loop, picks)| (Some(of_loop), picks));
+        for (remainder, &source) in (0..).zip(&sources) {
+            let first = landings.len();
+            for root in SmallVec::<[ValueId; 2]>::from_slice(self.out.roots.of(source)) {
+                let hull = self.hull(root, shape.filter(|_| root == source), is_padded);
+                self.add_landings(root, &hull, source, &mut landings);
+            }
+            if let Some(of_loop) = rotation {
+                let turn = Turn { of_loop, period: sources.len() as u32, remainder };
+                landings[first..].iter_mut().for_each(|landing: &mut Landing| landing.turn = Some(turn));
+            }
+        }
+        landings
     }
 
     fn element(&mut self, op: OpId, value: ValueId) -> Option<Strided> {

@@ -1,6 +1,6 @@
-//! What can be told about an event id that is computed at run time.
+//! Event ids and buffers that are picked by the number of a loop's trip.
 
-use pipeloom_ir::{OpId, OpKind, ValueId};
+use pipeloom_ir::{IntPredicate, OpId, OpKind, ValueId};
 
 use super::Analysis;
 use super::poly::{Poly, Var};
@@ -8,6 +8,7 @@ use super::symbols::Meaning;
 
 /// How many ops deep an id is followed.
 const DEPTH: u32 = 8;
+const MOST_PICKS: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct EventId {
@@ -41,16 +42,59 @@ impl Analysis<'_> {
         if choices.count_ones() == 1 {
             return EventId::fixed(choices.trailing_zeros().into());
         }
-        let mut remainders = Vec::new();
-        let rotation = self.find_remainders(formula, DEPTH, &mut remainders).and_then(|()| {
-            let &[(dividend, modulus)] = &remainders[..] else { return None };
-            let counts_trips = |&op: &OpId| {
-                let ahead = self.iteration(op).and_then(|iteration| iteration.minus(dividend)?.split(&modulus.into()));
-                ahead.is_some_and(|(_, rest)| rest.as_const().is_some())
-            };
-            Some((self.module.ancestors(user).find(counts_trips)?, u32::try_from(modulus).ok()?))
-        });
+        let rotation = self.rotation(formula, user);
         Some(EventId { choices, formula: formula.clone(), depth: self.symbols.depth_of(formula), rotation })
+    }
+
+    /// For a memref that `arith.select` ops pick by the trip, as the vendor's last passes write a multi-buffer: the
+    /// loop, and the memref for each remainder of its trip number.
+    pub(super) fn picks(&self, value: ValueId) -> Option<(OpId, Vec<ValueId>)> {
+        let select = |value| self.module.def_op(value).filter(|&op| self.module.kind(op) == OpKind::Select);
+        let condition = |op| self.symbols.known(self.module.operands(op)[0]);
+        let (of_loop, period) = self.rotation(condition(select(value)?)?, select(value)?)?;
+        let iteration = self.iteration(of_loop).filter(|_| period <= MOST_PICKS)?;
+        let pick = |remainder: u32| {
+            let mut picked = value;
+            while let Some(op) = select(picked) {
+                let holds = self.evaluate(condition(op)?, &iteration, [period, remainder].map(i64::from), DEPTH)? != 0;
+                picked = self.module.operands(op)[if holds { 1 } else { 2 }];
+            }
+            Some(picked)
+        };
+        Some((of_loop, (0..period).map(pick).collect::<Option<_>>()?))
+    }
+
+    /// The loop around `user`, and the period, if `formula` changes only with a remainder of that loop's trip number.
+    fn rotation(&self, formula: &Poly, user: OpId) -> Option<(OpId, u32)> {
+        let mut remainders = Vec::new();
+        self.find_remainders(formula, DEPTH, &mut remainders)?;
+        let &[(dividend, modulus)] = &remainders[..] else { return None };
+        let counts_trips =
+            |&op: &OpId| self.iteration(op).is_some_and(|iteration| lead(dividend, &iteration, modulus).is_some());
+        Some((self.module.ancestors(user).find(counts_trips)?, u32::try_from(modulus).ok()?))
+    }
+
+    /// The value of `poly` whenever `iteration` leaves this remainder.
+    fn evaluate(&self, poly: &Poly, iteration: &Poly, [period, remainder]: [i64; 2], depth: u32) -> Option<i64> {
+        let of_atom = |var: Var| match &self.symbols.atom(var).meaning {
+            Meaning::Mod(dividend, modulus) if *modulus == period => {
+                Some((remainder + lead(dividend, iteration, period)?) % period)
+            }
+            Meaning::Op(kind, [predicate, input_bits, bits], inputs) => {
+                let input =
+                    |at: usize| self.evaluate(inputs.get(at)?, iteration, [period, remainder], depth.checked_sub(1)?);
+                match (kind, bits) {
+                    (OpKind::CmpI, _) if *input_bits > 1 => {
+                        Some(IntPredicate::from_number(*predicate)?.holds(input(0)?, input(1)?).into())
+                    }
+                    (OpKind::IndexCast | OpKind::TruncI, 1) => Some(input(0)? & 1),
+                    (OpKind::XOrI, 1) => Some(input(0)? ^ input(1)?),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        poly.vars().try_fold(poly.clone(), |poly, var| poly.substitute(var, &of_atom(var)?.into()))?.as_const()
     }
 
     fn choices(&self, id: &Poly, depth: u32) -> Option<u8> {
@@ -90,4 +134,9 @@ impl Analysis<'_> {
         }
         (self.module.kind(op) == OpKind::For).then_some(iteration)
     }
+}
+
+/// How far `dividend` is ahead of `iteration` modulo `modulus`, if that never changes.
+fn lead(dividend: &Poly, iteration: &Poly, modulus: i64) -> Option<i64> {
+    Some(dividend.minus(iteration)?.split(&modulus.into())?.1.as_const()?.rem_euclid(modulus))
 }

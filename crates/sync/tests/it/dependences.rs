@@ -140,3 +140,19 @@ fn a_program_id_is_not_negative() {
     assert_eq!(relation(&body("{logical_block_num}"), Space::Gm, &Aliasing::default()).1, None);
     assert_eq!(relation(&body("{other}"), Space::Gm, &Aliasing::default()).1, Some(1));
 }
+
+#[test]
+fn a_buffer_selected_by_the_trip_is_a_multi_buffer() {
+    let between = |slot: &str, other: &str| {
+        let body = format!(
+            "scf.for %i = %c0 to %n step %c1 {{; %r = affine.apply affine_map<()[s0] -> ({slot})>()[%i]
+             %odd = arith.cmpi eq, %r, %c1 : index; %s = arith.select %odd, %b1, %b0 : UB
+             %m = hivm.hir.pointer_cast(%at0, %at1) : UB; fill %s; fill {other}; }}"
+        );
+        relation(&body, Space::Ub, &Aliasing::default())
+    };
+    assert_eq!(between("s0 mod 2", "%s"), (true, Some(2)));
+    assert_eq!(between("s0 mod 2", "%m"), (true, Some(2)));
+    assert_eq!(between("(s0 + 1) mod 2", "%m"), (false, Some(1)));
+    assert_eq!(between("(s0 floordiv 2) mod 2", "%s"), (true, Some(1)));
+}
