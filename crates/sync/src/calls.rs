@@ -20,6 +20,10 @@ pub(crate) fn reachable(module: &Module, func: OpId) -> Vec<OpId> {
     functions
 }
 
+pub(crate) fn is_pure_call(module: &Module, call: OpId) -> bool {
+    module.callee(call).is_some_and(|callee| is_pure(module, callee))
+}
+
 /// Whether a function, with all that it calls, only computes values.
 pub(crate) fn is_pure(module: &Module, func: OpId) -> bool {
     let only_computes = |op| match module.kind(op).class() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pipeloom_base::{AccessKind, Pipe, Space};
 use pipeloom_ir::{BlockId, Class, Def, Layout, Module, OpId, OpKind, TypeId, ValueId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::footprint::{ALL_BYTES, Footprint, Landing, Memory, Shape, Turn};
@@ -37,6 +37,7 @@ pub(super) struct Builder<'m, 'a> {
     base_depths: FxHashMap<ValueId, u32>,
     footprints: FxHashMap<(ValueId, Reach), u32>,
     spaces: FxHashMap<TypeId, Space>,
+    cached: Option<Vec<(ValueId, AccessKind)>>,
     context: u32,
 }
 
@@ -54,7 +55,8 @@ impl<'m, 'a> Builder<'m, 'a> {
             loops: FxHashMap::default(),
         };
         let (base_depths, footprints, spaces) = Default::default();
-        let mut builder = Builder { module, func, aliasing, out, base_depths, footprints, spaces, context: 0 };
+        let mut builder =
+            Builder { module, func, aliasing, out, base_depths, footprints, spaces, cached: None, context: 0 };
         builder.declare_grid();
         builder.regions(func);
         builder.out.number_regions();
@@ -167,6 +169,11 @@ impl<'m, 'a> Builder<'m, 'a> {
         if module.kind(op) == OpKind::LoadScalar {
             self.add_access(op, module.operands(op)[0], AccessKind::Read, Pipe::S, Reach::WholeBuffer);
         }
+        if matches!(module.kind(op), OpKind::Dcci | OpKind::IntrDcciDst) {
+            for (root, kind) in self.cached_tensors() {
+                self.add_access(op, root, kind, Pipe::S, Reach::WholeBuffer);
+            }
+        }
         if matches!(module.kind(op), OpKind::Call | OpKind::Unknown) {
             let pipe = if crate::calls::is_vector_call(module, op) { Pipe::V } else { Pipe::S };
             for &value in module.operands(op).iter().filter(|&&value| module.memref(value).is_some()) {
@@ -177,6 +184,22 @@ impl<'m, 'a> Builder<'m, 'a> {
         if self.out.accesses.len() > first {
             self.out.by_op.insert(op, first as u32..self.out.accesses.len() as u32);
         }
+    }
+
+    /// What the scalar unit reads and writes in GM. That happens through its cache, so a `dcci` is part of it.
+    fn cached_tensors(&mut self) -> Vec<(ValueId, AccessKind)> {
+        let (module, roots) = (self.module, &self.out.roots);
+        let find = || {
+            let scalar_ops = module.walk(self.func).filter(|&op| module.kind(op).class() == Class::ScalarAccess);
+            let effects = scalar_ops
+                .flat_map(|op| module.effects(op))
+                .filter(|effect| module.space(effect.value) == Some(Space::Gm));
+            let mut seen = FxHashSet::default();
+            let tensors =
+                effects.flat_map(|effect| roots.of(effect.value).iter().map(move |&root| (root, effect.kind)));
+            tensors.filter(|&tensor| seen.insert(tensor)).collect()
+        };
+        self.cached.get_or_insert_with(find).clone()
     }
 
     fn add_access(&mut self, op: OpId, value: ValueId, kind: AccessKind, pipe: Pipe, reach: Reach) {

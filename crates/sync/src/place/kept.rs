@@ -9,6 +9,7 @@ use pipeloom_ir::{At, BlockId, Class, Mixed, Module, OpId, OpKind, SyncOp, TypeI
 use pipeloom_machine::Generation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::read::is_structured;
 use super::{Target, mmad};
 use crate::analysis::EventId;
 use crate::{Analysis, calls, strip};
@@ -155,10 +156,8 @@ impl Balancer<'_> {
     fn block(&mut self, block: BlockId, state: &mut State) {
         let module = self.analysis.module();
         for op in module.ops(block) {
-            let is_structured = module.regions(op).iter().all(|&region| module.blocks(region).len() <= 1);
-            let is_pure_call = || module.callee(op).is_some_and(|callee| calls::is_pure(module, callee));
             match module.kind(op) {
-                OpKind::Call if !is_pure_call() => self.change(op, state, &State::new()),
+                OpKind::Call if !calls::is_pure_call(module, op) => self.change(op, state, &State::new()),
                 _ if module.regions(op).is_empty() => {
                     let uses = uses(module, op, self.target.machine.generation);
                     let before = self.added.len();
@@ -168,7 +167,7 @@ impl Balancer<'_> {
                         self.lost.extend(self.added[before..].iter().map(|added| added.1.pair));
                     }
                 }
-                kind if is_structured && kind.class() == Class::Control => self.compound(op, state),
+                kind if is_structured(module, op) && kind.class() == Class::Control => self.compound(op, state),
                 _ => {
                     self.change(op, state, &State::new());
                     module.child_blocks(op).for_each(|block| self.root(block));

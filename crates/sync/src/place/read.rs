@@ -108,30 +108,31 @@ impl Reader<'_> {
         let module = self.module;
         for op in module.ops(block) {
             let first = self.program.slots.len();
-            let is_structured = || module.regions(op).iter().all(|&region| module.blocks(region).len() <= 1);
             match (module.kind(op), module.kind(op).class()) {
-                (
-                    _,
-                    Class::Scalar | Class::View | Class::Alloc | Class::Terminator | Class::Annotation | Class::State,
-                ) => {}
+                (_, Class::Scalar | Class::View | Class::Alloc | Class::Terminator | Class::Annotation) => {}
                 (OpKind::For, _) => self.for_loop(op),
                 (OpKind::While, _) => self.while_loop(op),
-                (OpKind::Call, _)
-                    if module.callee(op).is_some_and(|callee| calls::is_pure(module, callee))
-                        && !calls::is_vector_call(module, op) => {}
-                (OpKind::Call, _) if !calls::is_vector_call(module, op) => self.fence(op),
-                (_, Class::Control) if !module.regions(op).is_empty() && is_structured() => self.branch(op),
-                (_, Class::Unknown) => self.fence(op),
-                _ if !module.regions(op).is_empty() => self.fence(op),
-                (kind, class) => {
-                    match (kind, class) {
-                        (OpKind::MmadL1 | OpKind::BatchMmadL1, _) => self.mmad(op),
-                        (_, Class::Sync) => SyncOp::decode(module, op).into_iter().for_each(|sync| self.sync(op, sync)),
-                        _ => self.work(op),
-                    }
+                (OpKind::Call, _) => self.call(op),
+                (_, Class::Control) if is_structured(module, op) => self.branch(op),
+                (_, Class::Control | Class::Structure | Class::Unknown) => self.fence(op),
+                (OpKind::MmadL1 | OpKind::BatchMmadL1, _) => {
+                    self.mmad(op);
                     self.join_slots(first);
                 }
+                (_, Class::Sync) => {
+                    SyncOp::decode(module, op).into_iter().for_each(|sync| self.sync(op, sync));
+                    self.join_slots(first);
+                }
+                (_, Class::ScalarAccess | Class::Tensor | Class::State) => self.work(op),
             }
+        }
+    }
+
+    fn call(&mut self, op: OpId) {
+        if calls::is_vector_call(self.module, op) {
+            self.work(op);
+        } else if !calls::is_pure_call(self.module, op) {
+            self.fence(op);
         }
     }
 
@@ -304,6 +305,11 @@ impl Reader<'_> {
         }
         found
     }
+}
+
+/// Whether none of the op's regions has blocks that branch to each other.
+pub(super) fn is_structured(module: &Module, op: OpId) -> bool {
+    module.regions(op).iter().all(|&region| module.blocks(region).len() <= 1)
 }
 
 fn around(op: OpId) -> [Place; 2] {

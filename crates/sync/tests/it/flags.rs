@@ -19,7 +19,7 @@ fn outline(module: &Module, block: BlockId) -> String {
                 module.child_blocks(op).map(|block| format!("{{{}}}", outline(module, block))).collect();
             Some(format!("{}{}", &module.kind(op).name()[4..], blocks.concat()))
         }
-        (_, kind) => (kind.class() == Class::Tensor).then(|| kind.short_name().to_owned()),
+        (_, kind) => matches!(kind.class(), Class::Tensor | Class::State).then(|| kind.short_name().to_owned()),
     };
     module.ops(block).filter_map(word).collect::<Vec<_>>().join(" ")
 }
@@ -105,6 +105,16 @@ fn a_wait_inside_a_branch_is_copied_to_the_other_path() {
         "load +MTE2>V if{vexp -MTE2>V vexp}{-MTE2>V} |ALL"
     );
     assert_eq!(placed("load %b0; scf.if %p {; exp %b0 %b0; }"), "load +MTE2>V -MTE2>V if{vexp} |ALL");
+}
+
+#[test]
+fn a_dcci_stays_between_a_scalar_access_and_the_dma() {
+    let dcci = "hivm.hir.dcci(<all_cache_lines>, <out>)";
+    assert_eq!(
+        placed(&format!("memref.store %zero, %x[%c0] : GM; {dcci}; load %b0")),
+        "dcci +S>MTE2 -S>MTE2 load |ALL"
+    );
+    assert_eq!(placed(&format!("store %b0; {dcci}; %v = memref.load %y[%c0] : GM")), "store +MTE3>S -MTE3>S dcci |ALL");
 }
 
 #[test]
