@@ -18,7 +18,7 @@ const TRIPS: u64 = 8;
 const MAX_VALUE: i64 = 1 << 22;
 /// The most elements of a tensor whose length the kernel reads.
 const MAX_LENGTH: i64 = 1 << 16;
-/// The instructions that the search for one value may take.
+/// The instructions after which the search for one value tries only a few more.
 const TUNING_BUDGET: u64 = 300_000;
 
 /// A launch for a kernel that came with none: one block for each core, and tensors just large enough.
@@ -191,7 +191,12 @@ impl Lab<'_> {
         };
         let loops = self.loops_of(knob);
         let (mut best, mut spent) = ((None, recipe.values[knob.arg]), 0);
-        for value in values {
+        for (index, value) in values.into_iter().enumerate() {
+            // Where trials are dear, only the first fills are tried, and numbers grow sixteenfold.
+            let is_sparse = if knob.sort == Sort::Tensor { value <= Fill::OFFSETS } else { index % 4 == 0 };
+            if spent > TUNING_BUDGET && !is_sparse {
+                continue;
+            }
             let Some(trial) = self.attempt(&recipe.with(knob.arg, value), Depth::Ends)? else { continue };
             let score = score(&trial, trips);
             if Some(score) > best.0 {
@@ -199,7 +204,7 @@ impl Lab<'_> {
             }
             spent += trial.path.cost;
             let is_long = !score.ends || loops.iter().any(|&op| trial.path.most_trips(op) > 2 * trips);
-            if spent > TUNING_BUDGET || is_long && knob.sort != Sort::Tensor {
+            if is_long && knob.sort != Sort::Tensor {
                 break;
             }
         }

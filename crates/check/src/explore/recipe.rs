@@ -36,6 +36,7 @@ pub(super) enum Fill {
 impl Fill {
     /// Positions in [`Fill::ALL`].
     pub const RANDOM: i64 = 1;
+    pub const OFFSETS: i64 = 2;
     pub const ONES: i64 = 3;
     /// What drives loops and branches on loaded values: links that end, lengths, and running offsets.
     const ALL: [Fill; 12] = [

@@ -3,6 +3,7 @@
 
 mod directives;
 mod expectations;
+mod findings;
 mod mini;
 mod process;
 mod sets;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
     #[cfg(unix)]
     trials.extend(system::trials());
     trials.extend(mini::trials());
+    trials.extend(findings::trials());
     trials.extend(sets::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

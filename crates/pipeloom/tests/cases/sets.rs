@@ -20,6 +20,24 @@ pub const REMAINING_PASSES: [&str; 5] = [
     "--convert-hivm-to-std",
 ];
 
+/// The kinds of error in each file from another project, by the start of its name. Model-labelled from the IR.
+const WILD_ERRORS: [(&str, &[&str]); 12] = [
+    ("amort_128", &[]),
+    ("chunk_kda_mix", &[]),
+    ("generic_sync_block_all", &[]),
+    ("seeded_on", &[]),
+    ("split_qkv", &[]),
+    ("strided", &[]),
+    ("tl_vec_add_var_event", &[]),
+    // These have no flags between their pipes yet.
+    ("cf_backedge_loop", &["race"]),
+    ("tl_minicv_mix", &["race"]),
+    ("tl_reduce", &["race"]),
+    ("tl_sync_var_id", &["race"]),
+    // It has a flag from FIX to V, two tiles at one address, and no flag after its loads.
+    ("mixed_cv", &["invalid-sync", "race"]),
+];
+
 type Test = fn(&Path) -> Verdict;
 
 pub fn trials() -> Vec<Trial> {
@@ -219,5 +237,12 @@ fn it_is_taken_as_it_is(file: &Path) -> Verdict {
         ensure!(matches!(done.code, Some(0 | 1)), "{command} exits with {:?}\n{}", done.code, done.excerpt());
         ensure!(done.json()?["ok"] == (done.code == Some(0)), "{command}'s verdict and exit code disagree");
     }
+    let name = file.file_name().unwrap_or_default().display().to_string();
+    let Some((_, wanted)) = WILD_ERRORS.iter().find(|(start, _)| name.starts_with(start)) else { return Ok(()) };
+    let report = Done::of(process::pipeloom().arg("check").arg(file).arg("--json"))?.json()?;
+    let errors = report["findings"].as_array().into_iter().flatten().filter(|finding| finding["severity"] == "error");
+    let mut kinds: Vec<&str> = errors.filter_map(|finding| finding["kind"].as_str()).collect();
+    kinds.dedup();
+    ensure!(kinds == *wanted, "it has the errors {kinds:?}, not {wanted:?}");
     Ok(())
 }
