@@ -25,11 +25,12 @@ pub fn assert_placed(diagnostic: &Diagnostic, source: &Source) {
 
 /// A mini program must mean the same after printing, and after assembling if it has only registers.
 pub fn assert_mini_survives(program: &pipeloom_mini::Program) {
-    let reread = |text: &str| pipeloom_mini::parse(text).expect("printed text parses").to_string();
+    use pipeloom_mini::{decode, encode, parse};
     let text = program.to_string();
-    assert_eq!(reread(&text), text);
+    assert_eq!(parse(&text).expect("printed text parses").to_string(), text);
     if program.values.is_empty() {
-        let decoded = pipeloom_mini::decode(&pipeloom_mini::encode(program)).expect("an assembled program decodes");
-        assert_eq!(reread(&decoded), text);
+        let binary = encode(program);
+        let decoded = decode(&binary).and_then(|text| parse(&text)).expect("an assembled program decodes");
+        assert_eq!(encode(&decoded), binary, "{text}");
     }
 }

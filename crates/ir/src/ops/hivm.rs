@@ -172,7 +172,7 @@ pub const FIXPIPE: Spec = tensor(
 
 const UPDATED: Group = one("dst", MemRef).updated();
 pub const ATOMIC_CAS: Spec = tensor(Pipe::Mte3, &[SRCS, UPDATED], &[]).format(syntax!("{}" io));
-pub const ATOMIC_XCHG: Spec = tensor(Pipe::Mte3, &[many("src", Data).updated(), UPDATED, MASK], &[])
+pub const ATOMIC_XCHG: Spec = tensor(Pipe::Mte3, &[one("src", Data).updated(), UPDATED, MASK], &[])
     .format(syntax!("{}" io "<? mask($mask : ~mask)?>"));
 pub const ATOMIC_RMW: Spec =
     tensor(Pipe::Mte3, &[one("src", Data).read(), UPDATED], &[required("atomic_kind", Enum(&enums::ATOMIC_KIND))])

@@ -10,7 +10,7 @@ use super::cursor::error;
 use super::scope::Operand;
 use super::{Parsed, Parser};
 use crate::module::unknown;
-use crate::ops::{Arity, Spec, Syntax, enums, others};
+use crate::ops::{Arity, Spec, Syntax, Want, enums, others};
 use crate::{Attr, AttrId, BlockId, Def, OpId, OpKind, TypeId, ValueId, limits};
 
 /// The parts of an op, as they are read.
@@ -246,6 +246,13 @@ impl<'a> Parser<'a> {
             if (group.arity != Arity::Many && size > 1) || (group.arity == Arity::One && size == 0) {
                 let message = format!("`{}` takes one `{}`", kind.name(), group.name);
                 return Err(error(message, self.module.span(op), format!("it is given {size}")));
+            }
+        }
+        for &(group, Operand { value, .. }) in &draft.operands {
+            if let (Want::Exactly(dtype), TypeId::UNKNOWN) =
+                (kind.spec().groups[group].want, self.module.type_of(value))
+            {
+                self.module.set_type(value, TypeId::of(dtype));
             }
         }
         let values: SmallVec<[ValueId; 8]> = draft.operands.iter().map(|operand| operand.1.value).collect();

@@ -39,6 +39,19 @@ fn a_location_whose_alias_was_cut_off_is_dropped() {
 }
 
 #[test]
+fn operands_keep_their_groups_and_types_in_generic_form() {
+    let text = r#"func.func @f(%x: memref<8xi32>, %mask: memref<8xi1>) {
+      "hivm.hir.atomic_xchg"(%x, %x, %mask) : (memref<8xi32>, memref<8xi32>, memref<8xi1>) -> ()
+      %condition = acme.ready
+      scf.if %condition {}
+      return
+    }"#;
+    let module = parse(text).unwrap();
+    assert!(print(&module).contains("mask(%mask : memref<8xi1>)"));
+    assert!(print_generic(&module).contains("}) : (i1) -> ()"));
+}
+
+#[test]
 fn no_prefix_of_a_module_is_accepted() {
     let start = CANONICAL.find("module").unwrap() + 1;
     for end in (start..CANONICAL.trim_end().len()).step_by(7) {
@@ -76,10 +89,12 @@ fn float(line: &str) -> Option<(&str, u32)> {
 fn the_full_set_of_kernels_prints_line_for_line() {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
     let data = std::env::var_os("PIPELOOM_DATA").map_or(beside, PathBuf::from);
-    let Ok(cases) = fs::read_dir(data.join("kernels/cases")) else {
+    let [Ok(cases), Ok(more)] = ["cases", "miscompiled/cases"].map(|set| fs::read_dir(data.join("kernels").join(set)))
+    else {
         return eprintln!("skipped: PIPELOOM_DATA has no kernels");
     };
-    let files = cases.flat_map(|case| fs::read_dir(case.unwrap().path()).unwrap()).map(|file| file.unwrap().path());
+    let files =
+        cases.chain(more).flat_map(|case| fs::read_dir(case.unwrap().path()).unwrap()).map(|file| file.unwrap().path());
     for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "mlir")) {
         let text = fs::read_to_string(&path).unwrap();
         let printed = print(&parse(&text).unwrap());
