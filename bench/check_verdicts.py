@@ -74,7 +74,9 @@ def main() -> None:
         "Mutants with a needed sync deleted get a listed finding": mutants(harmful=True),
         "Mutants that are harmless for their launch get no error": mutants(harmful=False),
         "Vendor output before sync gets a race": stages("unsynced"),
-        "Vendor output after sync gets no error, but for one real race": stages("synced", "final", "inject", "unitflag"),
+        "Vendor output after sync gets no error, but for one real race": stages(
+            "synced", "final", "inject", "unitflag"
+        ),
         "Miscompiled kernels get `uninitialized-read`": miscompiled(),
     }
     rows = []

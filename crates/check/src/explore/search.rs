@@ -52,8 +52,8 @@ impl<'a> Search<'a> {
         let first = lab.insist(&base)?;
         let is_thorough = lab.options.checks == Checks::All;
         let budget = if is_thorough { THOROUGH_BUDGET } else { QUICK_BUDGET };
-        // A large kernel still gets a few launches for each argument.
-        let budget = budget.max(first.path.cost.min(budget) * if is_thorough { 16 } else { 6 });
+        // A large kernel gets more, so as to have a few launches for each argument.
+        let budget = (first.path.cost * if is_thorough { 16 } else { 6 }).clamp(budget, 3 * budget);
         let tried = FxHashMap::from_iter([(base.clone(), Some(0))]);
         let mut search = Search {
             lab,
