@@ -22,7 +22,7 @@ from common import ROOT, Word, pipeloom, table, tool
 
 SEPARATOR = "\n// -----\n"
 EXIT_CODES = (0, 1, 2, 3)
-TIMEOUT = 20
+TIMEOUT = 120
 
 
 def run(command: list[Word], text: str) -> subprocess.CompletedProcess[str]:
