@@ -8,7 +8,7 @@ mod operands;
 mod views;
 
 use pipeloom_base::text::{closest, counted};
-use pipeloom_base::{Diagnostic, Error, ErrorKind, Result};
+use pipeloom_base::{DType, Diagnostic, Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
 use crate::ops::{Arity, AttrKind, AttrSpec, Enumeration, Results, Want, enums};
@@ -82,6 +82,8 @@ impl Checked<'_> {
             (Want::Any, _) | (Want::Data | Want::Scalar, Some(_)) => true,
             (Want::Int, Some(dtype)) => !dtype.is_float(),
             (Want::Float, Some(dtype)) => dtype.is_float(),
+            // Only a condition can be a tensor or a vector; an id or an index is just that.
+            (Want::Exactly(wanted), None) if wanted != DType::I1 => return ty == TypeId::UNKNOWN,
             (Want::Exactly(wanted), dtype) => dtype == Some(wanted),
             (Want::MemRef | Want::Data, None) => self.module.memref(value).is_some(),
             (Want::Pointer, None) => matches!(self.module.ty(ty), Type::Pointer(_)),
@@ -135,7 +137,7 @@ impl Checked<'_> {
             }
             Results::Compare => {
                 require(all_are(module.type_of(operands[0])), || "needs operands of one type".into())?;
-                self.want(result, Want::Exactly(pipeloom_base::DType::I1), "result")
+                self.want(result, Want::Exactly(DType::I1), "result")
             }
             _ => self.element_of(result, operands[0]),
         }
