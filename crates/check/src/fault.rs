@@ -246,12 +246,15 @@ impl Faults {
         later.list.into_iter().for_each(|(fault, times)| self.add_times(fault, times));
     }
 
+    pub fn has_race_between_cores(&self) -> bool {
+        let is_between_cores = |clash: &Clash| clash.earlier.site.core != clash.later.site.core;
+        self.list.iter().any(|(fault, _)| matches!(fault, Fault::Race(clash) if is_between_cores(clash)))
+    }
+
     /// Drops the faults that only repeat, or follow from, another.
     pub fn drop_echoes(&mut self) {
         // What memory holds is not the kernel's doing where two cores have raced, or once an op has been skipped.
-        let is_between_cores = |clash: &Clash| clash.earlier.site.core != clash.later.site.core;
-        let mut is_spoilt =
-            self.list.iter().any(|(fault, _)| matches!(fault, Fault::Race(clash) if is_between_cores(clash)));
+        let mut is_spoilt = self.has_race_between_cores();
         let mut causes = FxHashSet::default();
         self.list.retain(|(fault, _)| match fault {
             Fault::At(_, Defect::Unwritten { .. }) => !is_spoilt,

@@ -158,7 +158,11 @@ impl Judge<'_> {
 
     /// Bytes can be unwritten merely because a loop had no trips, or an op that left its buffer was skipped.
     fn unwritten(&self, fault: &Fault, trial: &Trial) -> Verdict {
-        let is_fair = |trial: &Trial| trial.depth == Depth::Values && trial.strains().next().is_none();
+        let is_fair = |trial: &Trial| {
+            trial.depth == Depth::Values
+                && trial.strains().next().is_none()
+                && !trial.seen.faults.has_race_between_cores()
+        };
         let has_empty_loop = self.lab.influence.choices.iter().any(|choice| {
             choice.is_loop && trial.path.choices.get(&choice.op).is_some_and(|outcomes| outcomes.classes & 1 != 0)
         });
