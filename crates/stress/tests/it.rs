@@ -1,4 +1,4 @@
-//! A few hundred generated kernels. `pipeloom-stress` tries any number.
+//! A few hundred generated kernels. The `stress` example tries any number.
 
 use pipeloom_stress::{Outcome, Stage, generate, trial};
 

@@ -1,5 +1,5 @@
-//! `pipeloom-stress STAGE FIRST COUNT [FOLDER]` tries the kernels of COUNT seeds from FIRST on. STAGE is `place`, `keep`
-//! or `schedule`. The files that reproduce each failure go to FOLDER. `pipeloom-stress show SEED` prints a kernel.
+//! `stress STAGE FIRST COUNT [FOLDER]` tries the kernels of COUNT seeds from FIRST on. STAGE is `place`, `keep`
+//! or `schedule`. The files that reproduce each failure go to FOLDER. `stress show SEED` prints a kernel.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -21,7 +21,7 @@ fn main() -> ExitCode {
         _ => None,
     };
     let (Some(stage), Some(first), Some(count)) = (stage, number(1), number(2)) else {
-        eprintln!("usage: pipeloom-stress place|keep|schedule FIRST COUNT [FOLDER]\n       pipeloom-stress show SEED");
+        eprintln!("usage: stress place|keep|schedule FIRST COUNT [FOLDER]\n       stress show SEED");
         return ExitCode::from(2);
     };
     let (mut sound, mut reordered, mut refused, mut failed) = (0, 0, 0, 0);
