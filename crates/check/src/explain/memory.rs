@@ -26,8 +26,10 @@ impl Narrator<'_> {
                 };
                 (tensor.name.clone(), help)
             }
-            _ if unplanned => ("its buffer".into(), "cut the view to the buffer, or allocate more"),
-            space if view.buffer != BufferId::PHYSICAL => (space.to_string(), "use smaller tiles"),
+            space if unplanned && size < self.kernel.machine().capacity(space) => {
+                ("its buffer".into(), "cut the view to the buffer, or allocate more")
+            }
+            space if unplanned => (space.to_string(), "use smaller tiles"),
             space => (space.to_string(), "move the buffer to a lower address, or use smaller tiles"),
         };
         let diagnostic = self.outside(site, access, &memory, 0, size);

@@ -1,6 +1,6 @@
 //! Where an operand lies: its alignment, and whether it keeps to its buffer.
 
-use pipeloom_base::{Access, AccessKind, BufferId, Pipe, Space, View};
+use pipeloom_base::{Access, AccessKind, Pipe, Space, View};
 use pipeloom_ir::{Class, Module, OpKind, ValueId};
 use pipeloom_machine::Ascend;
 use pipeloom_sim::{Context, Kernel, Work};
@@ -55,9 +55,6 @@ impl<'a> Placement<'a> {
             {
                 misaligned = Some((access, how));
             }
-            if let Some(size) = self.outgrown_memory(&access.view) {
-                faults.add_at(at, Defect::OutOfBounds { access: Box::new(*access), size, unplanned: false });
-            }
             overrun = overrun.or_else(|| Some((access, self.overrun(at, access)?)));
         }
         if let Some((access, how)) = misaligned {
@@ -66,13 +63,6 @@ impl<'a> Placement<'a> {
         if let Some((access, size)) = overrun {
             faults.add_at(at, Defect::Overrun { access: Box::new(*access), size });
         }
-    }
-
-    /// The size of the memory, if the view is of a `memref.alloc` that no address could fit into it.
-    fn outgrown_memory(&self, view: &View) -> Option<u64> {
-        let is_unplanned = view.space != Space::Gm && view.buffer != BufferId::PHYSICAL;
-        let size = self.machine.capacity(view.space);
-        (is_unplanned && view.extent()?.end as u64 > size).then_some(size)
     }
 
     /// The declared size of the on-chip buffer, if the access leaves it.
