@@ -17,7 +17,7 @@ from common import Word, report, table
 from measured_cases import Case, cases
 
 FITTED_KEY = "launch.argument_line_ns"
-FITTED_VALUES = range(25, 51, 2)
+FITTED_VALUES = range(31, 44, 3)
 
 # msprof's name for each pipe.
 PIPES = {
@@ -74,16 +74,17 @@ def share(result: Profile, unit: str) -> float:
     return float(busy / used["active_cycles"])
 
 
+def family_row(name: str, pairs: Sequence[tuple[Case, Profile]]) -> list[object]:
+    worst = max((error(*pair) for pair in pairs), key=abs)
+    return [name, len(pairs), f"{median_error(pairs):.1%}", f"{worst:+.1%}", rank_correlation(pairs)]
+
+
 def print_accuracy() -> None:
     pairs = [(case, profile(case, case.device)) for case in cases()]
     families = by_family(pairs)
     table(
         ["Family", "Cases", "Median error", "Worst error", "Rank correlation"],
-        (
-            [name, len(own), f"{median_error(own):.1%}", f"{max((error(*pair) for pair in own), key=abs):+.1%}"]
-            + [rank_correlation(own)]
-            for name, own in families.items()
-        ),
+        (family_row(name, own) for name, own in families.items()),
     )
     print(f"\nMedian over the families: {statistics.median(map(median_error, families.values())):.1%}\n")
     table(
@@ -94,14 +95,15 @@ def print_accuracy() -> None:
         ),
     )
     print()
-    table(
-        ["Case", "Pipe", "Published share", "Estimated share"],
-        (
-            [case.name, PIPES[pipe], f"{ratio:.1%}", f"{share(result, PIPES[pipe]):.1%}"]
-            for case, result in pairs
-            for pipe, ratio in case.pipe_ratios.items()
-        ),
-    )
+    print_shares([(case, result) for case, result in pairs if case.pipe_ratios])
+
+
+def print_shares(pairs: Sequence[tuple[Case, Profile]]) -> None:
+    def cell(case: Case, result: Profile, pipe: str) -> str:
+        published = case.pipe_ratios.get(pipe)
+        return "" if published is None else f"{100 * published:.1f} / {100 * share(result, PIPES[pipe]):.1f}"
+
+    table(["Case", *PIPES.values()], ([pair[0].name, *(cell(*pair, pipe) for pipe in PIPES)] for pair in pairs))
 
 
 def errors_with(value: int, all_cases: Sequence[Case], folder: Path) -> dict[str, float]:

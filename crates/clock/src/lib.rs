@@ -22,7 +22,7 @@ use pipeloom_base::{Control, Result};
 use pipeloom_sim::{DEFAULT_MAX_STEPS, Kernel, Launch};
 
 pub use chip::is_hang;
-pub use cost::{OpCost, bank_cycles, op_cost, sync_cost};
+pub use cost::{OpCost, bank_cycles, op_cost};
 use driver::{Driver, Sample};
 use explain::Detail;
 

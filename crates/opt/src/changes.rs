@@ -3,7 +3,7 @@
 use pipeloom_ir::{OpId, OpKind};
 
 use crate::loops::{code_size, constant_trips};
-use crate::order::Tactic;
+use crate::order::{Manner, Tactic};
 use crate::place::InPlace;
 use crate::plan::{Base, LoopPlan, Plan};
 
@@ -27,7 +27,11 @@ pub enum Change {
     Lead(Vec<usize>, u32),
     /// Both, as short bodies with early loads are a kind of their own.
     Pipeline(Vec<usize>, u32),
+    /// That many trips, with no early loads.
+    Plain(Vec<usize>, u32),
     Tactic(fn(&mut Tactic)),
+    Manner(Manner),
+    Hoist,
     InPlace,
     RareMasks,
     WideLoads,
@@ -37,10 +41,10 @@ pub enum Change {
 impl Change {
     pub fn topic(&self) -> Topic {
         match self {
-            Change::Trips(..) | Change::Lead(..) | Change::Pipeline(..) => Topic::Loops,
-            Change::Tactic(_) | Change::RareMasks => Topic::Order,
+            Change::Trips(..) | Change::Lead(..) | Change::Pipeline(..) | Change::Plain(..) => Topic::Loops,
+            Change::Tactic(_) | Change::Manner(_) | Change::RareMasks => Topic::Order,
             Change::InPlace => Topic::Buffers,
-            Change::WideLoads => Topic::Loops,
+            Change::Hoist | Change::WideLoads => Topic::Loops,
             Change::CheapBarriers => Topic::Barriers,
         }
     }
@@ -58,8 +62,11 @@ impl Change {
             Change::Pipeline(ref loops, trips) => {
                 change_loops(base, &mut plan, loops, |_| LoopPlan { trips, lead: trips })
             }
+            Change::Plain(ref loops, trips) => change_loops(base, &mut plan, loops, |_| LoopPlan { trips, lead: 0 }),
             Change::InPlace if plan.in_place == InPlace::Everywhere => plan.in_place = InPlace::Temporaries,
             Change::InPlace => plan.in_place = InPlace::Everywhere,
+            Change::Manner(manner) => tactic.manner = manner,
+            Change::Hoist => plan.hoists ^= true,
             Change::RareMasks => tactic.rare_masks ^= true,
             Change::WideLoads => plan.wide_loads ^= true,
             Change::CheapBarriers => plan.cheap_barriers ^= true,
@@ -98,8 +105,12 @@ pub fn opening(base: &Base) -> Vec<Vec<Change>> {
     let unroll = |trips| Change::Trips(inner.clone(), trips);
     let pipeline = |trips| Change::Pipeline(inner.clone(), trips);
     let cheap = base.has_vector_barriers().then_some(Change::CheapBarriers);
-    let further = cheap.into_iter().chain([unroll(8), pipeline(4), unroll(2)]).collect();
-    vec![vec![Change::Tactic(|_| ())], vec![unroll(4), pipeline(2)], further]
+    let further = cheap.into_iter().chain([Change::Plain(inner.clone(), 8), pipeline(4)]).collect();
+    vec![vec![Change::Tactic(|_| ())], [unroll(4), pipeline(2)].into_iter().chain(hoist(base)).collect(), further]
+}
+
+fn hoist(base: &Base) -> Option<Change> {
+    base.invariants.iter().any(|ops| !ops.is_empty()).then_some(Change::Hoist)
 }
 
 pub fn refinements(base: &Base) -> Vec<Vec<Change>> {
@@ -107,28 +118,36 @@ pub fn refinements(base: &Base) -> Vec<Vec<Change>> {
     let each = |groups: &[Vec<usize>], values: &[u32], change: fn(Vec<usize>, u32) -> Change| -> Vec<Change> {
         values.iter().flat_map(|&value| groups.iter().map(move |group| change(group.clone(), value))).collect()
     };
-    let mut tactics = vec![Change::Tactic(|tactic| tactic.explores ^= true), Change::InPlace];
-    tactics.extend(base.has_vector_barriers().then_some(Change::CheapBarriers));
-    tactics.extend(has(base, OpKind::If).then_some(Change::RareMasks));
-    tactics.extend(has(base, OpKind::SyncBlockWait).then_some(Change::Tactic(|tactic| tactic.eager_waits ^= true)));
-    let mut details = vec![
-        Change::Tactic(|tactic| tactic.eighths = 4),
-        Change::Tactic(|tactic| tactic.eighths = 8),
-        Change::Tactic(|tactic| tactic.eighths = 0),
+    let manners = |manners: &[Manner]| manners.iter().copied().map(Change::Manner).collect::<Vec<_>>();
+    let waits_alone = has(base, OpKind::SyncBlockWait) && !base.loops.iter().any(|&op| base.is_twin(op));
+    let switches = [
+        hoist(base),
+        base.has_vector_barriers().then_some(Change::CheapBarriers),
+        has(base, OpKind::If).then_some(Change::RareMasks),
+        waits_alone.then_some(Change::Tactic(|tactic| tactic.eager_waits ^= true)),
     ];
-    details.extend((!base.loops.is_empty()).then_some(Change::Tactic(|tactic| tactic.steady ^= true)));
-    details.extend(has(base, OpKind::Nd2Nz).then_some(Change::WideLoads));
+    let details = [
+        Some(Change::InPlace),
+        Some(Change::Tactic(|tactic| tactic.eighths = 4)),
+        Some(Change::Tactic(|tactic| tactic.eighths = 8)),
+        (!base.loops.is_empty()).then_some(Change::Tactic(|tactic| tactic.steady ^= true)),
+        has(base, OpKind::Nd2Nz).then_some(Change::WideLoads),
+    ];
     vec![
         each(&inner, &[6, 3], Change::Trips),
         each(&inner, &[u32::MAX, 0], Change::Lead),
         each(&outer, &[2], Change::Trips),
-        tactics,
-        each(&inner, &[5, 12, 4, 8, 2, 1], Change::Trips),
-        details,
+        switches.into_iter().flatten().collect(),
+        manners(&Manner::ALL[..5]),
+        each(&inner, &[5, 12, 4, 8, 7, 10, 2], Change::Trips),
+        details.into_iter().flatten().collect(),
+        manners(&Manner::ALL),
         each(&inner, &[1, 2], Change::Lead),
         each(&outer, &[4, 1], Change::Trips),
         each(&outer, &[u32::MAX], Change::Lead),
-        each(&inner, &[16, 10, 7], Change::Trips),
+        each(&inner, &[6, 12, 4, 5, 16, 1], Change::Plain),
+        each(&inner, &[4, 3], Change::Pipeline),
+        vec![Change::Tactic(|tactic| tactic.eighths = 0)],
     ]
 }
 

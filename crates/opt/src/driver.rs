@@ -6,8 +6,9 @@ use pipeloom_ir::{Module, OpKind, SyncOp};
 use pipeloom_sim::Kernel;
 use pipeloom_sync::Aliasing;
 
+use crate::form::Form;
 use crate::judge::{Judge, Verdict};
-use crate::plan::{Base, Form};
+use crate::plan::Base;
 use crate::search::{Found, search};
 use crate::target::Target;
 use crate::{Mode, Outcome, Request, Scheduled, Step, lift, place};
@@ -35,12 +36,10 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     functions.dedup_by_key(|function| function.1);
     let target = Target { machine: request.machine, functions, aliasing: aliasing(&kernel, request) };
     let estimate = judge.time(input)?;
-    let with_values = match estimate {
-        Some(estimate) => estimate.cycles <= MOST_CYCLES_WITH_VALUES,
-        None => true,
-    };
-    let driver = Driver { judge, target, with_values };
-    let faults = driver.judge.check(input, false)?;
+    let faults = judge.check(input, false)?;
+    let is_short = estimate.is_none_or(|estimate| estimate.cycles <= MOST_CYCLES_WITH_VALUES);
+    // An op that is out of bounds is skipped, and leaves values that mean nothing.
+    let driver = Driver { judge, target, with_values: is_short && !faults.is_out_of_bounds() };
     let has_sync = driver.has_sync(input, faults.is_clean());
     let (source, plain) = driver.synchronise(input)?;
     let best = driver.improve(&source, plain)?;
@@ -92,13 +91,8 @@ impl Driver<'_> {
         Ok(Candidate { module, steps, estimate, verdict })
     }
 
-    fn sync_ops(&self, module: &Module) -> Vec<SyncOp> {
-        let ops = module.walk(module.root()).filter_map(|op| SyncOp::decode(module, op));
-        ops.filter(SyncOp::is_local).collect()
-    }
-
     fn sync_count(&self, module: &Module) -> usize {
-        self.sync_ops(module).len()
+        module.walk(module.root()).filter_map(|op| SyncOp::decode(module, op)).filter(SyncOp::is_local).count()
     }
 
     /// Barriers alone count only if they are enough: a kernel has those of its cross-core flags from the start.
@@ -143,22 +137,14 @@ impl Driver<'_> {
         for form in [Form::Joint, Form::Logical, Form::Planned] {
             let Some(Found { module, steps }) = self.search(source, form)? else { continue };
             let best = self.assess(module, plain.steps.iter().cloned().chain(steps).collect())?;
-            let is_better = || best.verdict.results == plain.verdict.results && best.cycles() < plain.cycles();
-            if best.verdict.is_clean() && (!plain.verdict.is_clean() || is_better()) {
+            let is_same = best.verdict.results == plain.verdict.results;
+            let repairs =
+                !plain.verdict.is_clean() || plain.verdict.is_out_of_bounds() && !best.verdict.is_out_of_bounds();
+            if best.verdict.is_clean() && (repairs || is_same && best.cycles() < plain.cycles()) {
                 return Ok(best);
             }
-            if best.verdict.is_clean() && best.verdict.results == plain.verdict.results && form == Form::Logical {
-                break;
-            }
-            if std::env::var("OPT_TRACE").is_ok() {
-                eprintln!(
-                    "  REJECTED same={} {:?}",
-                    best.verdict.results == plain.verdict.results,
-                    best.verdict.findings.first()
-                );
-            }
-            if let Ok(path) = std::env::var("OPT_DUMP") {
-                std::fs::write(path, pipeloom_ir::print(&best.module)).ok();
+            // Old addresses can only help where new ones did not fit.
+            if form == Form::Logical {
                 break;
             }
         }
@@ -167,15 +153,9 @@ impl Driver<'_> {
 
     /// `None` if the kernel has no such form, or does not fit in it.
     fn search(&self, source: &Module, form: Form) -> Result<Option<Found>> {
-        match Base::new(source, &self.target, form)
-            .and_then(|base| base.map(|base| search(&base, &self.judge)).transpose())
-        {
-            Err(error) if error.kind != ErrorKind::Interrupted => {
-                if std::env::var("OPT_TRACE").is_ok() {
-                    eprintln!("  base {error}");
-                }
-                Ok(None)
-            }
+        let base = Base::new(source, &self.target, form);
+        match base.and_then(|base| base.map(|base| search(&base, &self.judge)).transpose()) {
+            Err(error) if error.kind != ErrorKind::Interrupted => Ok(None),
             found => found,
         }
     }

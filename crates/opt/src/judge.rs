@@ -1,6 +1,6 @@
 //! Times and checks kernels on the launch of a request.
 
-use pipeloom_base::{BufferId, Finding, Result};
+use pipeloom_base::{BufferId, Finding, FindingKind, Result, Severity};
 use pipeloom_check::Checks;
 use pipeloom_clock::Estimate;
 use pipeloom_ir::Module;
@@ -25,6 +25,10 @@ pub struct Verdict {
 impl Verdict {
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.is_error())
+    }
+
+    pub fn is_out_of_bounds(&self) -> bool {
+        self.findings.iter().any(|finding| finding.kind == FindingKind::OutOfBounds)
     }
 
     pub fn is_clean(&self) -> bool {
@@ -58,17 +62,30 @@ impl Judge<'_> {
         }
     }
 
+    /// On an invented launch, an access out of bounds may be the fault of the launch.
+    fn weigh(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        for finding in findings.iter_mut().filter(|it| self.request.is_invented && it.kind == FindingKind::OutOfBounds)
+        {
+            finding.severity = Severity::Warning;
+            finding.diagnostic.notes.push("the launch was invented; give a real one to tell if this is a fault".into());
+        }
+        findings
+    }
+
     pub fn check(&self, module: &Module, with_values: bool) -> Result<Verdict> {
         let (kernel, launch) = (self.kernel(module)?, self.request.launch);
         let checks = if with_values { Checks::All } else { Checks::Order };
         let options = pipeloom_check::Options { checks, ..self.request.checking.clone() };
         if !with_values {
-            return Ok(Verdict { findings: pipeloom_check::check(&kernel, launch, &options)?.findings, results: None });
+            return Ok(Verdict {
+                findings: self.weigh(pipeloom_check::check(&kernel, launch, &options)?.findings),
+                results: None,
+            });
         }
         let (report, run) = pipeloom_check::run(&kernel, launch, &options)?;
         let buffers = (0..launch.args.len()).filter_map(|arg| run.buffer_of(arg));
         let results = buffers.filter(|&buffer| run.global().is_changed(buffer)).map(|buffer| digest(&run, buffer));
-        Ok(Verdict { findings: report.findings, results: results.collect::<Result<_>>().ok() })
+        Ok(Verdict { findings: self.weigh(report.findings), results: results.collect::<Result<_>>().ok() })
     }
 }
 

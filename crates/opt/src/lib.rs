@@ -9,6 +9,7 @@
 mod barriers;
 mod changes;
 mod driver;
+mod form;
 mod judge;
 mod lift;
 mod loops;
@@ -44,6 +45,8 @@ pub struct Request<'a> {
     pub machine: &'a Ascend,
     /// What to tune for, and to check the result on.
     pub launch: &'a Launch,
+    /// Whether the launch is a guess, and not the user's.
+    pub is_invented: bool,
     pub mode: Mode,
     /// How many ops the search may build in all. The default takes a few tenths of a second.
     pub effort: Option<u64>,

@@ -5,7 +5,8 @@ use pipeloom_ir::{Attr, BlockId, Module, OpId, ValueId};
 use pipeloom_machine::Generation;
 use pipeloom_sync::{Analysis, Shared};
 
-use crate::mixed::{Batches, Both, Channels, Counts, Cut, Twins, only_signalling};
+use crate::form::{Form, Formed, bring_into, tidy};
+use crate::mixed::{Both, Channels, Counts, Cut, Twins};
 use crate::order::{self, Context, InStep, Setting, Tactic, Tasks};
 use crate::place::{self, InPlace};
 use crate::simplify::simplify;
@@ -36,6 +37,7 @@ pub struct Plan {
     /// `None` keeps the order.
     pub tactic: Option<Tactic>,
     pub in_place: InPlace,
+    pub hoists: bool,
     pub wide_loads: bool,
     /// Whether [`barriers`] replaces those between vector ops where it can.
     pub cheap_barriers: bool,
@@ -45,23 +47,20 @@ impl Plan {
     /// The plan that only gives the buffers new addresses.
     pub fn least(base: &Base) -> Plan {
         let loops = vec![LoopPlan::AS_IT_IS; base.loops.len()];
-        Plan { loops, tactic: None, in_place: InPlace::Temporaries, wide_loads: true, cheap_barriers: false }
+        Plan {
+            loops,
+            tactic: None,
+            in_place: InPlace::Temporaries,
+            hoists: false,
+            wide_loads: true,
+            cheap_barriers: false,
+        }
     }
 }
 
 pub struct Built {
     pub module: Module,
     pub has_wide_loads: bool,
-}
-
-/// How far a kernel is changed before plans are made for it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
-    /// Buffers that have addresses keep them.
-    Planned,
-    Logical,
-    /// Logical, and the halves of a mixed kernel are scheduled together.
-    Joint,
 }
 
 /// A kernel from which each plan is built.
@@ -71,6 +70,9 @@ pub struct Base<'a> {
     pub loops: Vec<OpId>,
     /// For each of `loops`, the nearest of them around it.
     pub parents: Vec<Option<usize>>,
+    /// For each of `loops`, the ops that can leave it.
+    pub invariants: Vec<Vec<OpId>>,
+    pub is_halved: bool,
     pub channels: Option<Channels>,
     /// The two loops that are unrolled alike, to be scheduled together.
     twins: Option<Twins>,
@@ -83,17 +85,11 @@ pub struct Base<'a> {
 impl<'a> Base<'a> {
     /// `None` if the kernel has no such form.
     pub fn new(input: &Module, target: &'a Target<'a>, form: Form) -> Result<Option<Base<'a>>> {
-        let halves = target.halves();
+        let halves = target.halves().filter(|_| form == Form::Joint);
         if form == Form::Joint && halves.is_none() {
             return Ok(None);
         }
-        let mut module = input.clone();
-        target.entries().try_for_each(|func| to_logical_form(&mut module, func, form))?;
-        let halves = halves.filter(|_| form == Form::Joint);
-        let had_batches = match halves {
-            Some(halves) => undo_batches(&mut module, halves, target)?,
-            None => false,
-        };
+        let Formed { mut module, had_batches, is_halved } = bring_into(form, input, target)?;
         let shared: Vec<Shared> = target.entries().map(|func| Shared::new(&module, func, &target.aliasing)).collect();
         let can_unroll = |module: &Module, op| loops::is_flexible(module, op) && loops::has_pipe_work(module, op);
         let find_twins = |module: &Module| {
@@ -114,8 +110,22 @@ impl<'a> Base<'a> {
             return Ok(None);
         }
         let parent = |&op: &OpId| module.ancestors(op).find_map(|outer| loops.iter().position(|&it| it == outer));
-        let (parents, constant_tensors) = (loops.iter().map(parent).collect(), target.constant_tensors(&module));
-        Ok(Some(Base { module, loops, parents, channels, twins, target, shared, constant_tensors }))
+        let (parents, constant_tensors): (_, Vec<ValueId>) =
+            (loops.iter().map(parent).collect(), target.constant_tensors(&module));
+        let invariants =
+            loops.iter().map(|&op| loops::invariants(&module, op, |it| constant_tensors.contains(&it))).collect();
+        Ok(Some(Base {
+            module,
+            loops,
+            invariants,
+            is_halved,
+            parents,
+            channels,
+            twins,
+            target,
+            shared,
+            constant_tensors,
+        }))
     }
 
     pub fn is_twin(&self, op: OpId) -> bool {
@@ -129,6 +139,9 @@ impl<'a> Base<'a> {
 
     pub fn build(&self, plan: &Plan) -> Result<Built> {
         let mut module = self.module.clone();
+        if plan.hoists {
+            self.loops.iter().zip(&self.invariants).for_each(|(&op, ops)| loops::hoist(&mut module, op, ops));
+        }
         let mut in_step = self.unroll(&mut module, plan);
         let functions = || self.target.entries().zip(&self.shared);
         let mut has_wide_loads = false;
@@ -239,47 +252,6 @@ impl<'a> Base<'a> {
             }
             module.remove_attr(op, PREFETCH);
         }
-        simplify(module, func);
-    }
-}
-
-fn to_logical_form(module: &mut Module, func: OpId, form: Form) -> Result<()> {
-    pipeloom_sync::strip(module, func);
-    lift::remove_marks(module, func);
-    lift::settle_joins(module, func)?;
-    if form != Form::Planned {
-        // Written out, a loop that fills a buffer piece by piece is seen to fill all of it.
-        loops::flatten_short_loops(module, func);
-        simplify(module, func);
-        lift::lift_addresses(module, func);
-        lift::remove_marks(module, func);
-        module.remove_dead_ops(func);
-        lift::settle_joins(module, func)?;
-        loops::flatten_short_loops(module, func);
-    }
-    tidy(module, func);
-    Ok(())
-}
-
-/// Returns whether the halves had batches.
-fn undo_batches(module: &mut Module, halves: Both<OpId>, target: &Target) -> Result<bool> {
-    let analyses = halves.map(|func| Analysis::new(module, func, &target.aliasing));
-    let mut nest = std::iter::successors(only_signalling(module, halves), |&loops| only_signalling(module, loops));
-    let find = |loops: Both<OpId>| {
-        Some([Batches::find(module, loops[0], &analyses[0])?, Batches::find(module, loops[1], &analyses[1])?])
-    };
-    let Some(batches) = nest.find_map(find) else { return Ok(false) };
-    for (batches, func) in batches.iter().zip(halves) {
-        batches.undo(module, func);
-        to_logical_form(module, func, Form::Joint)?;
-    }
-    Ok(true)
-}
-
-/// Folds what copying trips has made constant, and gives each trip's values buffers of their own.
-fn tidy(module: &mut Module, func: OpId) {
-    simplify(module, func);
-    if lift::rename(module, func) {
         simplify(module, func);
     }
 }

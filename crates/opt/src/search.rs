@@ -15,12 +15,14 @@ use crate::plan::{Base, Built, LoopPlan, Plan};
 
 /// The effort of one search: ops built, plus instructions timed at [`INSTRUCTIONS_PER_OP`].
 const EFFORT: u64 = 50_000;
+/// Without loops, the first order is most of the gain.
+const EFFORT_WITHOUT_LOOPS: u64 = 2_000;
 const INSTRUCTIONS_PER_OP: u64 = 16;
 /// How many candidates are built from the same best plan. It does not depend on the host's threads.
 const WIDTH: usize = 2;
 /// The least gain for which a change is kept, and for which the code may grow.
 const LEAST_GAIN: f64 = 0.002;
-const LEAST_GAIN_FOR_CODE: f64 = 0.008;
+const LEAST_GAIN_FOR_CODE: f64 = 0.004;
 
 pub struct Found {
     pub module: Module,
@@ -39,7 +41,8 @@ struct Candidate {
 pub fn search(base: &Base, judge: &Judge) -> Result<Found> {
     let best = evaluate(base, judge, Plan::least(base))?;
     let (tried, history) = (FxHashSet::from_iter([best.plan.clone()]), vec![(Topic::Buffers, best.cycles)]);
-    let mut search = Search { base, judge, effort: best.effort, best, tried, history };
+    let budget = judge.request.effort.unwrap_or(if base.loops.is_empty() { EFFORT_WITHOUT_LOOPS } else { EFFORT });
+    let mut search = Search { base, judge, effort: best.effort, budget, best, tried, history };
     search.run(changes::opening(base))?;
     loop {
         let before = search.history.len();
@@ -63,6 +66,7 @@ struct Search<'a> {
     best: Candidate,
     tried: FxHashSet<Plan>,
     effort: u64,
+    budget: u64,
     history: Vec<(Topic, f64)>,
 }
 
@@ -71,9 +75,7 @@ impl Search<'_> {
     fn run(&mut self, rounds: Vec<Vec<Change>>) -> Result<()> {
         for mut changes in rounds.into_iter().map(VecDeque::from) {
             // However long the kernel is, it gets one order besides its own.
-            while !changes.is_empty()
-                && (self.effort < self.judge.request.effort.unwrap_or(EFFORT) || self.tried.len() == 1)
-            {
+            while !changes.is_empty() && (self.effort < self.budget || self.tried.len() == 1) {
                 self.judge.request.checking.control.checkpoint()?;
                 let plans = std::iter::from_fn(|| changes.pop_front())
                     .filter_map(|change| Some((self.plan_for(&change)?, change)));
@@ -119,18 +121,12 @@ impl Search<'_> {
         let candidate = match outcome {
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             // Its buffers do not fit.
-            Err(_e) => {
-                if std::env::var("OPT_TRACE").is_ok() {
-                    eprintln!("  {_e}");
-                }
+            Err(_) => {
                 self.effort += self.best.effort;
                 return Ok(None);
             }
             Ok(candidate) => candidate,
         };
-        if std::env::var("OPT_TRACE").is_ok() {
-            eprintln!("  {:.0} e{} {:?}", candidate.cycles, candidate.effort, candidate.plan);
-        }
         self.effort += candidate.effort;
         let grows = changes::growth(self.base, &candidate.plan) > changes::growth(self.base, &self.best.plan);
         let least = if grows { LEAST_GAIN_FOR_CODE } else { LEAST_GAIN };
@@ -148,13 +144,13 @@ impl Search<'_> {
             let gain: f64 = self.history.windows(2).filter(|it| it[1].0 == topic).map(|it| it[0].1 - it[1].1).sum();
             cycles -= gain;
             let what = match topic {
-                Topic::Buffers if self.base.channels.is_some() => {
-                    "place buffers apart, and hand over one tile at a time".into()
+                Topic::Buffers if self.base.is_halved => {
+                    "place buffers anew, and share work between the vector cores".into()
                 }
-                Topic::Buffers => "place buffers apart, and across banks".into(),
+                Topic::Buffers => "place buffers anew".into(),
                 _ if gain == 0.0 => continue,
                 Topic::Order => "reorder ops".into(),
-                Topic::Loops => describe(&plans, self.base.channels.is_some(), self.best.has_wide_loads),
+                Topic::Loops => self.describe(&plans),
                 Topic::Barriers => "hide the latency of vector ops from barriers".into(),
             };
             let span = (topic == Topic::Loops && loops.len() == 1).then(|| self.base.module.span(loops[0]));
@@ -162,15 +158,17 @@ impl Search<'_> {
         }
         steps
     }
-}
 
-fn describe(loops: &[LoopPlan], deepens: bool, widens: bool) -> String {
-    let factors: Vec<String> = loops.iter().filter(|it| it.trips > 1).map(|it| format!("{}x", it.trips)).collect();
-    let parts = [
-        (!factors.is_empty()).then(|| format!("unroll {}", factors.join(" and "))),
-        (!factors.is_empty() && deepens).then(|| "deepen the workspace".to_owned()),
-        loops.iter().any(|it| it.lead > 0).then(|| "overlap each trip with the next".to_owned()),
-        widens.then(|| "load neighbouring tiles at once".to_owned()),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    fn describe(&self, loops: &[LoopPlan]) -> String {
+        let factors: Vec<String> = loops.iter().filter(|it| it.trips > 1).map(|it| format!("{}x", it.trips)).collect();
+        let unrolling = format!("unroll {}", factors.join(" and "));
+        let parts = [
+            (self.best.plan.hoists, "hoist what every trip repeats"),
+            (!factors.is_empty(), &unrolling),
+            (!factors.is_empty() && self.base.channels.is_some(), "deepen the workspace"),
+            (loops.iter().any(|it| it.lead > 0), "overlap each trip with the next"),
+            (self.best.has_wide_loads, "load neighbouring tiles at once"),
+        ];
+        parts.iter().filter(|part| part.0).map(|part| part.1).collect::<Vec<_>>().join(", ")
+    }
 }

@@ -19,6 +19,6 @@ pub use interval::{least_interval, recurrence_interval, resource_interval};
 pub use list::{critical_path, list};
 pub use modulo::{Pipelining, modulo};
 pub use pressure::{Operands, Pressure, list_within};
-pub use queues::{Held, Order, Policy, Queues, issue_order};
+pub use queues::{Held, Policy, Queues, issue_order};
 pub use reservation::gcd;
 pub use search::{Solution, search};

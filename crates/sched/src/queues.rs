@@ -47,17 +47,10 @@ pub struct Policy {
     pub repeats: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Order {
-    pub tasks: Vec<u32>,
-    /// When the last task is complete.
-    pub length: u64,
-}
-
 /// An order in which to issue the tasks. It needs more of a pool than its capacity only where the graph's own order does.
 ///
 /// An edge of latency 0 orders two tasks and no more.
-pub fn issue_order(graph: &Graph, queues: &Queues, held: &[Held], policy: &Policy) -> Order {
+pub fn issue_order(graph: &Graph, queues: &Queues, held: &[Held], policy: &Policy) -> Vec<u32> {
     let (order, ends) = Issue::new(graph, queues, held, policy, vec![0; queues.issuers.len()]).run();
     if !policy.repeats {
         return order;
@@ -108,7 +101,7 @@ impl<'a> Issue<'a> {
     }
 
     /// The order, and when each queue is free after it.
-    fn run(mut self) -> (Order, Vec<u64>) {
+    fn run(mut self) -> (Vec<u32>, Vec<u64>) {
         let count = self.graph.len();
         let mut blockers = self.graph.predecessor_counts();
         let mut order = Vec::with_capacity(count);
@@ -129,7 +122,7 @@ impl<'a> Issue<'a> {
                 }
             }
         }
-        (Order { tasks: order, length: self.drained.into_iter().max().unwrap_or(0) }, self.free)
+        (order, self.free)
     }
 
     fn class(&self, task: usize) -> usize {
@@ -333,7 +326,6 @@ mod tests {
             held,
             &Policy { priority: graph.heights(), shares_drains: true, ..Policy::default() },
         )
-        .tasks
     }
 
     #[test]

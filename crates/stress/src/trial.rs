@@ -83,6 +83,7 @@ impl Trial<'_> {
                 kernel: None,
                 machine: &generated.machine,
                 launch: &generated.launches[0],
+                is_invented: false,
                 mode: Mode::Full,
                 effort: (self.rng.u8(..FULL_SEARCH_ODDS) > 0).then(|| self.rng.u64(SHORT_SEARCH)),
                 checking: options(Checks::All),

@@ -18,7 +18,7 @@ pub use banks::bank_cycles;
 pub(crate) use cube::mmad_step;
 pub(crate) use memo::Memo;
 use reduce::Reduction;
-pub use statics::{OpCost, op_cost, sync_cost};
+pub use statics::{OpCost, op_cost};
 pub(crate) use transfer::Traffic;
 
 /// In cycles. The pipe is free `occupancy` after the start, and the result is ready `latency` later.

@@ -1,7 +1,7 @@
 //! Costs from an op's types alone, for those who have no launch to time.
 
 use pipeloom_base::{BufferId, DType, MAX_RANK, Operand, Operands, Pipe, Space, View};
-use pipeloom_ir::{DYNAMIC, Module, OpId, OpKind, SyncOp, ValueId};
+use pipeloom_ir::{DYNAMIC, Module, OpId, OpKind, ValueId};
 use pipeloom_machine::Ascend;
 use pipeloom_sim::{MmadSlice, MmadStep};
 
@@ -13,8 +13,6 @@ const UNKNOWN_SIZE: i64 = 64;
 const UNKNOWN_STRIDE: i64 = 1 << 20;
 /// How many views deep to look for a static size.
 const DEPTH: u32 = 8;
-/// How many ops back to look for the work that a flag or barrier waits for.
-const LOOK_BACK: usize = 256;
 
 /// In cycles. The pipe is free `occupancy` after the start, and the result is ready `latency` later.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -48,20 +46,6 @@ pub fn op_cost(module: &Module, op: OpId, machine: &Ascend) -> OpCost {
     let memory = cost.traffic.map_or(0.0, |_| machine.cycles(costs.gm.l2_latency_ns));
     let stalls_issue = cost.scalar != ScalarPart::None;
     OpCost { issue: cost.issue, occupancy: cost.occupancy, latency: cost.latency + memory, stalls_issue }
-}
-
-/// The most that one execution of a flag or barrier delays the work behind it: the latency that it exposes.
-pub fn sync_cost(module: &Module, op: OpId, machine: &Ascend) -> f64 {
-    let pipe = match SyncOp::decode(module, op) {
-        Some(SyncOp::Barrier(pipe)) => pipe,
-        Some(SyncOp::SetFlag { from, .. } | SyncOp::WaitFlag { from, .. }) => Some(from),
-        _ => None,
-    };
-    let earlier = std::iter::successors(module.prev_op(op), |&op| module.prev_op(op));
-    let drained =
-        earlier.take(LOOK_BACK).find(|&op| module.pipe(op).is_some_and(|own| pipe.is_none_or(|pipe| pipe == own)));
-    let own = op_cost(module, op, machine);
-    own.issue + own.latency + drained.map_or(0.0, |op| op_cost(module, op, machine).latency)
 }
 
 fn scalar_cost(module: &Module, op: OpId, machine: &Ascend) -> OpCost {

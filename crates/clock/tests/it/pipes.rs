@@ -1,6 +1,6 @@
 //! One core.
 
-use pipeloom_clock::{is_hang, op_cost, sync_cost};
+use pipeloom_clock::{is_hang, op_cost};
 use pipeloom_ir::OpKind;
 
 use crate::{Case, LOAD_TO_VECTOR, assert_near, buffer, cycles_a_trip, repeat};
@@ -90,7 +90,6 @@ fn static_costs_agree_with_a_timed_launch() {
         [OpKind::Load, OpKind::SetFlag, OpKind::VExp].map(|kind| op_cost(&module, find(kind), &case.machine));
     let chain = load.issue + load.occupancy + load.latency + set.latency + exp.occupancy + exp.latency;
     assert_near(chain, case.cycles(), 0.01);
-    assert_near(sync_cost(&module, find(OpKind::WaitFlag), &case.machine), 1.0 + load.latency, 1e-9);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Transformations of `scf.for`. Each keeps the order in which dependent ops run, for every trip count.
 
+mod hoist;
 mod prefetch;
 mod unroll;
 mod widen;
 
+pub use hoist::{hoist, invariants};
 pub use prefetch::prefetch;
 pub use unroll::{constant_trips, flatten_short_loops, unroll, write_out};
 pub use widen::widen_loads;

@@ -65,7 +65,7 @@ fn leading_loads(module: &Module, op: OpId, tasks: &Tasks) -> Vec<OpId> {
 }
 
 /// The pure ops of the body that `loads` need, operands first. `None` unless they can be computed for any trip.
-fn inputs(module: &Module, op: OpId, loads: &[OpId]) -> Option<Vec<OpId>> {
+pub(super) fn inputs(module: &Module, op: OpId, loads: &[OpId]) -> Option<Vec<OpId>> {
     let it = module.for_loop(op)?;
     let operands = loads.iter().flat_map(|&load| module.walk(load)).flat_map(|inner| module.operands(inner));
     let mut pending: Vec<(ValueId, bool)> = operands.map(|&value| (value, false)).collect();

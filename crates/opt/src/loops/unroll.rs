@@ -18,11 +18,11 @@ pub fn constant_trips(module: &Module, op: OpId) -> Option<u32> {
     u32::try_from(length.div_ceil(step)).ok()
 }
 
-pub fn flatten_short_loops(module: &mut Module, func: OpId) {
+pub fn flatten_short_loops(module: &mut Module, func: OpId, spares: impl Fn(&Module, OpId) -> bool) {
     for op in module.walk(func).collect::<Vec<_>>().into_iter().rev() {
         let is_short =
             |trips| (1..=SHORT_TRIPS).contains(&trips) && trips as usize * module.walk(op).count() <= SHORT_OPS;
-        if constant_trips(module, op).is_some_and(is_short) && is_flexible(module, op) {
+        if constant_trips(module, op).is_some_and(is_short) && is_flexible(module, op) && !spares(module, op) {
             write_out(module, op);
         }
     }

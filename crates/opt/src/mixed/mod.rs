@@ -5,11 +5,13 @@
 
 mod batch;
 mod channels;
+mod halve;
 mod rotate;
 mod twins;
 
 pub use batch::Batches;
 pub use channels::{Channels, channel};
+pub use halve::{divisible_loops, halve, is_first_core_only};
 pub use rotate::Cut;
 pub use twins::{Twins, only_signalling};
 

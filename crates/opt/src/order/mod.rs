@@ -11,7 +11,7 @@ pub use tasks::{Context, Setting, Tasks};
 
 use pipeloom_base::{Pipe, Space};
 use pipeloom_ir::{BlockId, Module, OpId, ValueId};
-use pipeloom_sched::{Held, Policy, Queues, issue_order};
+use pipeloom_sched::{Graph, Held, Policy, Queues, issue_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::mixed::{Both, Counts};
@@ -20,8 +20,7 @@ use crate::views::{self, is_logical, is_loop, is_pure};
 /// How the list scheduler chooses among ops that could go next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tactic {
-    /// Whether the list scheduler tries several policies on each block and keeps the best by its own model.
-    pub explores: bool,
+    pub manner: Manner,
     /// Whether a loop's body is scheduled for its later trips, on which loads have run ahead, or for its first.
     pub steady: bool,
     /// Whether waits for another core go early, on the bet that its signal is there.
@@ -34,15 +33,13 @@ pub struct Tactic {
 
 impl Default for Tactic {
     fn default() -> Tactic {
-        Tactic { explores: true, steady: false, eager_waits: false, eighths: 7, rare_masks: true }
+        Tactic { manner: Manner::ALL[0], steady: false, eager_waits: false, eighths: 7, rare_masks: true }
     }
 }
 
-/// The most tasks that are scheduled, in all manners together, to order one block.
-const EXPLORED_TASKS: usize = 4096;
-
 /// One way to choose among the tasks that could go next.
-struct Manner {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Manner {
     patience: u64,
     shares_drains: bool,
     /// How much being early in the block counts, against the length of the path after a task. At 8, the first task
@@ -50,32 +47,27 @@ struct Manner {
     seniority: u64,
 }
 
-const MANNERS: [Manner; 12] = {
-    const fn manner(patience: u64, shares_drains: bool, seniority: u64) -> Manner {
-        Manner { patience, shares_drains, seniority }
-    }
-    [
-        manner(40, false, 0),
-        manner(40, true, 0),
-        manner(0, true, 0),
-        manner(40, true, 4),
-        manner(160, false, 0),
-        manner(40, false, 4),
-        manner(0, true, 64),
-        manner(160, true, 2),
-        manner(0, true, 8),
-        manner(80, false, 2),
-        manner(40, false, 16),
-        manner(16, true, 1),
-    ]
-};
-
 impl Manner {
-    fn apply(&self, policy: &mut Policy, heights: &[u64]) {
+    /// The first is the default. The search tries the others in this order.
+    pub const ALL: [Manner; 10] = [
+        Manner { patience: 40, shares_drains: false, seniority: 0 },
+        Manner { patience: 0, shares_drains: true, seniority: 0 },
+        Manner { patience: 40, shares_drains: false, seniority: 2 },
+        Manner { patience: 160, shares_drains: false, seniority: 0 },
+        Manner { patience: 40, shares_drains: true, seniority: 4 },
+        Manner { patience: 40, shares_drains: true, seniority: 0 },
+        Manner { patience: 40, shares_drains: false, seniority: 6 },
+        Manner { patience: 12, shares_drains: false, seniority: 0 },
+        Manner { patience: 16, shares_drains: true, seniority: 1 },
+        Manner { patience: 0, shares_drains: true, seniority: 32 },
+    ];
+
+    fn policy(self, graph: &Graph) -> Policy {
+        let heights = graph.heights();
         let (count, longest) = (heights.len() as u64, heights.iter().copied().max().unwrap_or(0));
         let bonus = |task: u64| longest.saturating_mul(self.seniority * (count - task)) / (8 * count);
-        policy.priority = (0..).zip(heights).map(|(task, height)| height + bonus(task)).collect();
-        (policy.patience, policy.shares_drains) = (self.patience, self.shares_drains);
+        let priority = (0..).zip(&heights).map(|(task, height)| height + bonus(task)).collect();
+        Policy { priority, patience: self.patience, shares_drains: self.shares_drains, ..Policy::default() }
     }
 }
 
@@ -160,17 +152,10 @@ impl Orderer<'_> {
             capacity: room.to_vec(),
         };
         let owner = module.owner(blocks[0].1);
-        let heights = tasks.graph.heights();
         let repeats = self.tactic.steady && is_loop(module, owner);
-        let mut policy = Policy { last_resort, stalls: tasks.stalls.clone(), repeats, ..Policy::default() };
-        let tries =
-            if self.tactic.explores { (EXPLORED_TASKS / tasks.ops.len().max(1)).clamp(1, MANNERS.len()) } else { 1 };
-        let orders = MANNERS[..tries].iter().map(|manner| {
-            manner.apply(&mut policy, &heights);
-            issue_order(&tasks.graph, &queues, &held, &policy)
-        });
-        let order =
-            sink_waits(orders.min_by_key(|order| order.length).map(|order| order.tasks).unwrap_or_default(), tasks);
+        let policy =
+            Policy { last_resort, stalls: tasks.stalls.clone(), repeats, ..self.tactic.manner.policy(&tasks.graph) };
+        let order = sink_waits(issue_order(&tasks.graph, &queues, &held, &policy), tasks);
         let used = use_at_each(&order, &held[..own]);
         for &(half, block) in blocks {
             let steps = order.iter().map(|&task| tasks.ops[task as usize]).zip(&used);

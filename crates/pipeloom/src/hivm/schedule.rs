@@ -27,7 +27,15 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
         Mode::KeepSync => pipeloom_opt::Mode::KeepSync,
     };
     let (machine, checking) = (&loaded.machine, job.check_options(Checks::All));
-    let request = Request { kernel: job.kernel_name(), machine, launch: &launch, mode, effort: None, checking };
+    let request = Request {
+        kernel: job.kernel_name(),
+        machine,
+        launch: &launch,
+        is_invented: job.given_launch().is_none(),
+        mode,
+        effort: None,
+        checking,
+    };
     let mut result = pipeloom_opt::schedule(&loaded.module, &request)?;
     job.report.findings = std::mem::take(&mut result.findings);
     let (cycles_before, cycles_after) = (result.cycles_before, job.report.is_ok().then_some(result.cycles_after));
