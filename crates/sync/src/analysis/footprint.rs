@@ -107,8 +107,8 @@ impl Shape {
         let strides: Vec<Poly> = dims.iter().map(|dim| dim.stride.scaled(element_bytes)).collect::<Option<_>>()?;
         let add = |sum: Poly, (dim, stride): (&&Dim, &Poly)| dim.size.offset(-1)?.times(stride)?.plus(&sum);
         let extent = dims.iter().zip(&strides).try_fold(width.clone(), add)?;
-        let ascends = strides.iter().all(|stride| prover.range(stride).low >= 0);
-        let reach = ascends.then(|| prover.range(&extent).high).filter(|&reach| reach != INFINITY);
+        let ascends = strides.iter().all(|stride| prover.at_least(stride, &Poly::default()));
+        let reach = ascends.then(|| prover.most(&extent)).filter(|&reach| reach != INFINITY);
         let start = view.origin.plus_times(&view.offset, element_bytes)?;
         Some(Shape { start, extent, reach, width, strides, facts: prover.facts.clone() })
     }

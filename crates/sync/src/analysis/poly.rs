@@ -55,7 +55,9 @@ impl Monomial {
     }
 
     fn range(self, coefficient: i64, range_of: impl Fn(Var) -> Interval) -> Interval {
-        self.vars().map(range_of).fold(Interval::point(coefficient), Interval::times)
+        let mut ranges = self.vars().map(range_of);
+        let first = ranges.next().map_or(Interval::point(coefficient), |range| range.scaled(coefficient));
+        ranges.fold(first, Interval::times)
     }
 
     fn sorted(mut self) -> Monomial {
@@ -71,7 +73,7 @@ impl Monomial {
 pub(crate) struct Poly {
     pub constant: i64,
     /// Sorted, with no zero coefficient.
-    terms: SmallVec<[(Monomial, i64); 3]>,
+    terms: SmallVec<[(Monomial, i64); 4]>,
 }
 
 impl Clone for Poly {
@@ -202,8 +204,10 @@ impl Poly {
 
     /// Also `None` if a term has `var` twice.
     pub fn substitute(&self, var: Var, value: &Poly) -> Option<Poly> {
-        let mut result = self.clone();
-        result.terms.retain(|term| !term.0.0.contains(&var));
+        let mut result = Poly::from(self.constant);
+        for &term in self.terms.iter().filter(|term| !term.0.0.contains(&var)) {
+            result.terms.push(term);
+        }
         for &(product, coefficient) in &self.terms {
             let Some(factor) = product.over(var) else { continue };
             if factor.0.contains(&var) {
@@ -260,6 +264,11 @@ impl Interval {
 
     pub fn plus(self, other: Interval) -> Interval {
         Interval::clamped(i128::from(self.low) + i128::from(other.low), i128::from(self.high) + i128::from(other.high))
+    }
+
+    fn scaled(self, factor: i64) -> Interval {
+        let [a, b] = [self.low, self.high].map(|end| i128::from(end) * i128::from(factor));
+        Interval::clamped(a.min(b), a.max(b))
     }
 
     pub fn times(self, other: Interval) -> Interval {

@@ -57,11 +57,14 @@ impl<'s> Prover<'s> {
         if poly.terms().iter().all(|term| term.0.as_var().is_some_and(|var| !self.has_bounds(var))) {
             return poly.range(|var| self.range_of(var));
         }
-        let least = |poly: &Poly| {
-            self.fuel.set(FUEL);
-            self.least(poly, INFINITY)
-        };
-        Interval { low: least(poly), high: poly.scaled(-1).map_or(INFINITY, |negated| -least(&negated)) }
+        self.fuel.set(FUEL);
+        Interval { low: self.least(poly, INFINITY), high: self.most(poly) }
+    }
+
+    /// The upper end of [`Prover::range`].
+    pub fn most(&self, poly: &Poly) -> i64 {
+        self.fuel.set(FUEL);
+        poly.scaled(-1).map_or(INFINITY, |negated| -self.least(&negated, INFINITY))
     }
 
     /// Whether `larger >= smaller` can be shown.
