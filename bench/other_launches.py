@@ -31,7 +31,9 @@ def launches(case: Path) -> Iterator[dict[str, object]]:
 
 def tensors(kernel: Path, launch: Path, folder: Path) -> list[bytes] | None:
     """What a run leaves in every tensor, or None if it is not clean."""
-    done = subprocess.run([pipeloom(), "run", kernel, "--launch", launch, "--out", folder], capture_output=True, check=False)
+    done = subprocess.run(
+        [pipeloom(), "run", kernel, "--launch", launch, "--out", folder], capture_output=True, check=False
+    )
     return [path.read_bytes() for path in sorted(folder.glob("*.npy"))] if done.returncode == 0 else None
 
 

@@ -77,7 +77,9 @@ def print_kernels(results: dict[str, list[Result]]) -> None:
     for stages in zip(*results.values(), strict=True):
         first, seconds = stages[0], max(result.seconds for result in stages)
         speedups = [f"{result.speedup():.2f}x" for result in stages]
-        rows.append([first.name, first.kind, first.vendor[1.0], *speedups, f"{first.distance():.2f}x", f"{seconds:.2f}"])
+        rows.append(
+            [first.name, first.kind, first.vendor[1.0], *speedups, f"{first.distance():.2f}x", f"{seconds:.2f}"]
+        )
     table(header, rows)
 
 
