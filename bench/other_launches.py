@@ -16,7 +16,7 @@ from pathlib import Path
 
 from common import pipeloom, shared
 
-STAGES = ("unplanned", "synced")
+STAGES = ("unplanned", "synced", "final")
 
 
 def launches(case: Path) -> Iterator[dict[str, object]]:

@@ -17,7 +17,7 @@ from pathlib import Path
 from common import ROOT, geomean, host, measure, pipeloom, report, shared, table
 
 MACHINE = "Ascend910B3"
-STAGES = ("unplanned", "synced")
+STAGES = ("unplanned", "synced", "final")
 SCALES = (1.0, 0.5, 2.0)
 KINDS = ("vector", "cube", "mix")
 # The keys of a machine file that are waits, which other work could hide. Those with "latency" in them are too.

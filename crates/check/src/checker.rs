@@ -1,6 +1,6 @@
 //! The observer that follows a launch and collects its faults.
 
-use pipeloom_base::{Control, CoreKind, Pipe, Result};
+use pipeloom_base::{Access, AccessKind, Control, CoreKind, Pipe, Result, Space};
 use pipeloom_sim::{
     Context, CoreId, Event, Flag, Hang, Instruction, Kernel, Observer, ParamType, Run, Sync, TensorRole, UnitFlag, Work,
 };
@@ -89,6 +89,8 @@ pub(crate) struct Seen {
     pub prints: Vec<(CoreId, String)>,
     pub used_flags: UsedFlags,
     pub traces: Traces,
+    /// Whether a second vector core wrote outside its own memory.
+    second_core_stores: bool,
 }
 
 impl Seen {
@@ -100,7 +102,11 @@ impl Seen {
             all.prints.extend(seen.prints);
             all.used_flags.merge(&seen.used_flags);
             all.traces.merge(&seen.traces);
+            all.second_core_stores |= seen.second_core_stores;
             log.append(global.log);
+        }
+        if !all.second_core_stores {
+            all.faults.excuse_second_cores();
         }
         log.find_races(&mut all.faults, control)?;
         all.faults.drop_echoes();
@@ -201,6 +207,8 @@ impl<'a> Checker<'a> {
         let epoch = core.begin(at, instruction.pipe());
         match instruction {
             Instruction::Work(work) => {
+                let stores = |access: &Access| access.kind != AccessKind::Read && access.view.space != Space::Ub;
+                self.seen.second_core_stores |= at.core.sub > 0 && work.accesses.iter().any(stores);
                 let memories = Memories { setup: self.setup, on_chip: &mut block.on_chip, global: &mut self.global };
                 do_work(memories, core, at, work, epoch, faults);
             }

@@ -22,6 +22,8 @@ pub(crate) struct Clash {
     pub buffer: BufferId,
     /// The first stretch of bytes that they share.
     pub bytes: Range<i64>,
+    /// Whether one is a load on a core that stores nothing, so that the race changes no result.
+    pub goes_nowhere: bool,
 }
 
 /// A hang, with what its cores did before.
@@ -160,7 +162,7 @@ impl From<pipeloom_sim::Fault<'_>> for Defect {
 /// What makes two faults the same: their sort, and the ops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
-    Clash { sort: Discriminant<Fault>, ops: [OpId; 2], in_gm: bool, across_blocks: bool },
+    Clash { sort: Discriminant<Fault>, ops: [OpId; 2], in_gm: bool, across_blocks: bool, second_core_loads: bool },
     Hang(Option<OpId>),
     At(OpId, Discriminant<Defect>),
     Misaligned(OpId, Discriminant<Misalignment>),
@@ -169,6 +171,13 @@ pub(crate) enum Identity {
 impl Clash {
     pub fn is_across_blocks(&self) -> bool {
         self.earlier.site.core.block != self.later.site.core.block
+    }
+
+    /// Whether it is between a load on the second vector core and another core of its block.
+    fn second_core_loads(&self) -> bool {
+        let loads = |stamp: &Stamp| stamp.site.core.sub > 0 && stamp.epoch.pipe == Pipe::Mte2;
+        let is_in_block = self.earlier.site.core != self.later.site.core && !self.is_across_blocks();
+        self.space == Space::Gm && is_in_block && (loads(&self.earlier) || loads(&self.later))
     }
 }
 
@@ -205,6 +214,7 @@ impl Fault {
                     ops: [a.min(b), a.max(b)],
                     in_gm: clash.space == Space::Gm,
                     across_blocks: clash.is_across_blocks(),
+                    second_core_loads: clash.second_core_loads(),
                 }
             }
             Fault::Hang(stuck) => Identity::Hang(stuck.hang.blocked.first().map(|blocked| blocked.op)),
@@ -247,8 +257,18 @@ impl Faults {
     }
 
     pub fn has_race_between_cores(&self) -> bool {
-        let is_between_cores = |clash: &Clash| clash.earlier.site.core != clash.later.site.core;
+        let is_between_cores = |clash: &Clash| clash.earlier.site.core != clash.later.site.core && !clash.goes_nowhere;
         self.list.iter().any(|(fault, _)| matches!(fault, Fault::Race(clash) if is_between_cores(clash)))
+    }
+
+    /// For a launch in which the second vector cores store nothing. The vendor's compiler has them repeat the work of
+    /// the first, loads included, when it cannot cut a tile in two.
+    pub fn excuse_second_cores(&mut self) {
+        for (fault, _) in &mut self.list {
+            if let Fault::Race(clash) = fault {
+                clash.goes_nowhere = clash.second_core_loads();
+            }
+        }
     }
 
     /// Drops the faults that only repeat, or follow from, another.

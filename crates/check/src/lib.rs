@@ -73,6 +73,8 @@ pub struct Report {
     pub redundant: Vec<Redundant>,
     /// From [`explore`]: the most ordinary of its launches.
     pub launch: Option<Launch>,
+    /// From [`explore`]: launches that between them show all its errors.
+    pub witnesses: Vec<Launch>,
 }
 
 impl Report {

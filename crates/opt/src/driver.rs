@@ -30,13 +30,13 @@ impl Candidate {
 }
 
 pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
-    let judge = Judge { request };
+    let mut judge = Judge::new(request);
     let kernel = judge.kernel(input)?;
     let mut functions: Vec<_> = kernel.functions().collect();
     functions.dedup_by_key(|function| function.1);
     let target = Target { machine: request.machine, functions, aliasing: aliasing(&kernel, request) };
     let estimate = judge.time(input)?;
-    let faults = judge.check(input, false)?;
+    let faults = judge.check_input(input, sync_count(input) > 0)?;
     let is_short = estimate.is_none_or(|estimate| estimate.cycles <= MOST_CYCLES_WITH_VALUES);
     // An op that is out of bounds is skipped, and leaves values that mean nothing.
     let driver = Driver { judge, target, with_values: is_short && !faults.is_out_of_bounds() };
@@ -47,8 +47,8 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     let cycles_before = estimate.filter(|_| has_sync).map(|estimate| estimate.cycles.round() as u64);
     let is_no_faster = best.cycles().is_none_or(|cycles| Some(cycles) >= cycles_before) || !best.verdict.is_clean();
     // Flags that are sound on this launch may not be on others, so `--keep-sync` keeps what it added.
-    let has_additions = request.mode == Mode::KeepSync && driver.sync_count(&best.module) != driver.sync_count(input);
-    let (best, outcome) = match (has_sync, faults.is_clean()) {
+    let has_additions = request.mode == Mode::KeepSync && sync_count(&best.module) != sync_count(input);
+    let (best, outcome) = match (has_sync, faults.is_as_clean_as(&best.verdict)) {
         (false, _) => (best, Outcome::Synchronised),
         (true, true) if has_additions => (best, Outcome::Repaired),
         (true, true) if is_no_faster => (driver.assess(input.clone(), Vec::new())?, Outcome::Unchanged),
@@ -67,6 +67,10 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
         steps: best.steps,
         module: best.module,
     })
+}
+
+fn sync_count(module: &Module) -> usize {
+    module.walk(module.root()).filter_map(|op| SyncOp::decode(module, op)).filter(SyncOp::is_local).count()
 }
 
 fn aliasing(kernel: &Kernel, request: &Request) -> Aliasing {
@@ -89,10 +93,6 @@ impl Driver<'_> {
             last.cycles = estimate.cycles.round() as u64;
         }
         Ok(Candidate { module, steps, estimate, verdict })
-    }
-
-    fn sync_count(&self, module: &Module) -> usize {
-        module.walk(module.root()).filter_map(|op| SyncOp::decode(module, op)).filter(SyncOp::is_local).count()
     }
 
     /// Barriers alone count only if they are enough: a kernel has those of its cross-core flags from the start.
@@ -140,7 +140,8 @@ impl Driver<'_> {
             let is_same = best.verdict.results == plain.verdict.results;
             let repairs =
                 !plain.verdict.is_clean() || plain.verdict.is_out_of_bounds() && !best.verdict.is_out_of_bounds();
-            if best.verdict.is_clean() && (repairs || is_same && best.cycles() < plain.cycles()) {
+            let is_sound = best.verdict.is_as_clean_as(&plain.verdict);
+            if is_sound && (repairs || is_same && best.cycles() < plain.cycles()) {
                 return Ok(best);
             }
             // Old addresses can only help where new ones did not fit.

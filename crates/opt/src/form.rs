@@ -4,7 +4,7 @@ use pipeloom_base::Result;
 use pipeloom_ir::{Module, OpId, kernel};
 use pipeloom_sync::Analysis;
 
-use crate::mixed::{self, Batches, Both, only_signalling};
+use crate::mixed::{self, Batches, Both, Lowered, only_signalling};
 use crate::simplify::simplify;
 use crate::target::Target;
 use crate::{lift, loops};
@@ -25,11 +25,16 @@ pub struct Formed {
     pub had_batches: bool,
     /// Whether the two vector cores now share work that both did.
     pub is_halved: bool,
+    pub lowered: Lowered,
 }
 
 pub fn bring_into(form: Form, input: &Module, target: &Target) -> Result<Formed> {
-    let mut formed = Formed { module: input.clone(), had_batches: false, is_halved: false };
-    let module = &mut formed.module;
+    let mut formed =
+        Formed { module: input.clone(), had_batches: false, is_halved: false, lowered: Lowered::default() };
+    let (module, halves) = (&mut formed.module, target.halves().filter(|_| form == Form::Joint));
+    if let Some(halves) = halves {
+        formed.lowered = Lowered::raise(module, halves);
+    }
     for func in target.entries() {
         pipeloom_sync::strip(module, func);
         lift::remove_marks(module, func);
@@ -38,7 +43,7 @@ pub fn bring_into(form: Form, input: &Module, target: &Target) -> Result<Formed>
             lift_buffers(module, func)?;
         }
     }
-    if let Some(halves) = target.halves().filter(|_| form == Form::Joint) {
+    if let Some(halves) = halves {
         formed.had_batches = undo_batches(module, halves, target)?;
         if kernel::find(module, Some(module.function_name(halves[1])))?.vector_cores == 2 {
             tidy(module, halves[1]);

@@ -1,23 +1,28 @@
 //! Times and checks kernels on the launch of a request.
 
-use pipeloom_base::{BufferId, Finding, FindingKind, Result, Severity};
-use pipeloom_check::Checks;
+use pipeloom_base::{BufferId, Finding, FindingKind, Label, Result};
+use pipeloom_check::{Checks, Report};
 use pipeloom_clock::Estimate;
 use pipeloom_ir::Module;
-use pipeloom_sim::{DEFAULT_MAX_STEPS, Kernel, Run};
+use pipeloom_sim::{DEFAULT_MAX_STEPS, Kernel, Launch, Run};
 
 use crate::Request;
 
 /// About how many instructions are timed to compare two candidates. Further blocks are taken to be alike.
 const SAMPLE_INSTRUCTIONS: u64 = 20_000;
+const MOST_WITNESSES: usize = 8;
 
 pub struct Judge<'a> {
     pub request: &'a Request<'a>,
+    /// With no launch given: those on which the input has errors.
+    witnesses: Vec<Launch>,
 }
 
 /// What the checker says about a kernel.
 pub struct Verdict {
     pub findings: Vec<Finding>,
+    /// Errors on an invented launch, which may be that launch's own fault.
+    doubts: Vec<Finding>,
     /// For each buffer argument that was written, a hash of its final bytes. `None` if values were not computed.
     pub results: Option<Vec<u64>>,
 }
@@ -28,15 +33,28 @@ impl Verdict {
     }
 
     pub fn is_out_of_bounds(&self) -> bool {
-        self.findings.iter().any(|finding| finding.kind == FindingKind::OutOfBounds)
+        self.findings.iter().chain(&self.doubts).any(|finding| finding.kind == FindingKind::OutOfBounds)
     }
 
     pub fn is_clean(&self) -> bool {
         self.errors().next().is_none()
     }
+
+    /// Whether it is clean, and has doubts only where `other` has them too.
+    pub fn is_as_clean_as(&self, other: &Verdict) -> bool {
+        let is_alike = |a: &Finding, b: &Finding| {
+            let is_in_b = |label: &Label| b.diagnostic.labels.iter().any(|other| other.span == label.span);
+            a.kind == b.kind && a.diagnostic.labels.iter().any(is_in_b)
+        };
+        self.is_clean() && self.doubts.iter().all(|doubt| other.doubts.iter().any(|known| is_alike(doubt, known)))
+    }
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    pub fn new(request: &'a Request<'a>) -> Self {
+        Judge { request, witnesses: Vec::new() }
+    }
+
     pub fn kernel<'m>(&self, module: &'m Module) -> Result<Kernel<'m>> {
         Kernel::new(module, self.request.kernel, self.request.machine)
     }
@@ -62,30 +80,51 @@ impl Judge<'_> {
         }
     }
 
-    /// On an invented launch, an access out of bounds may be the fault of the launch.
-    fn weigh(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        for finding in findings.iter_mut().filter(|it| self.request.is_invented && it.kind == FindingKind::OutOfBounds)
-        {
-            finding.severity = Severity::Warning;
-            finding.diagnostic.notes.push("the launch was invented; give a real one to tell if this is a fault".into());
+    /// With no launch given, this looks for the launches on which the input fails, and later checks try them too.
+    pub fn check_input(&mut self, module: &Module, has_sync: bool) -> Result<Verdict> {
+        let verdict = self.check_launch(module, self.request.launch, false)?;
+        if !(self.request.is_invented && has_sync) {
+            return Ok(verdict);
         }
-        findings
+        let Report { findings, mut witnesses, .. } = self.explore(module, false)?;
+        witnesses.truncate(MOST_WITNESSES);
+        self.witnesses = witnesses;
+        Ok(Verdict { findings, doubts: verdict.errors().cloned().collect(), results: None })
     }
 
     pub fn check(&self, module: &Module, with_values: bool) -> Result<Verdict> {
-        let (kernel, launch) = (self.kernel(module)?, self.request.launch);
+        let verdict = self.check_launch(module, self.request.launch, with_values)?;
+        let mut doubts: Vec<Finding> = verdict.errors().cloned().collect();
+        for launch in &self.witnesses {
+            doubts.extend(self.check_launch(module, launch, false)?.errors().cloned());
+        }
+        if !self.request.is_invented || doubts.is_empty() {
+            return Ok(verdict);
+        }
+        // Only the checker's own search can tell a fault of the kernel from one of invented arguments.
+        let needs_values = doubts.iter().any(|doubt| doubt.kind == FindingKind::UninitializedRead);
+        Ok(Verdict { findings: self.explore(module, needs_values)?.findings, doubts, ..verdict })
+    }
+
+    fn checking(&self, with_values: bool) -> pipeloom_check::Options<'a> {
         let checks = if with_values { Checks::All } else { Checks::Order };
-        let options = pipeloom_check::Options { checks, ..self.request.checking.clone() };
+        pipeloom_check::Options { checks, ..self.request.checking.clone() }
+    }
+
+    fn explore(&self, module: &Module, with_values: bool) -> Result<Report> {
+        pipeloom_check::explore(&self.kernel(module)?, &self.request.launch.aliases, &self.checking(with_values))
+    }
+
+    fn check_launch(&self, module: &Module, launch: &Launch, with_values: bool) -> Result<Verdict> {
+        let (kernel, options) = (self.kernel(module)?, self.checking(with_values));
         if !with_values {
-            return Ok(Verdict {
-                findings: self.weigh(pipeloom_check::check(&kernel, launch, &options)?.findings),
-                results: None,
-            });
+            let findings = pipeloom_check::check(&kernel, launch, &options)?.findings;
+            return Ok(Verdict { findings, doubts: Vec::new(), results: None });
         }
         let (report, run) = pipeloom_check::run(&kernel, launch, &options)?;
         let buffers = (0..launch.args.len()).filter_map(|arg| run.buffer_of(arg));
         let results = buffers.filter(|&buffer| run.global().is_changed(buffer)).map(|buffer| digest(&run, buffer));
-        Ok(Verdict { findings: self.weigh(report.findings), results: results.collect::<Result<_>>().ok() })
+        Ok(Verdict { findings: report.findings, doubts: Vec::new(), results: results.collect::<Result<_>>().ok() })
     }
 }
 

@@ -6,7 +6,7 @@ use pipeloom_machine::Generation;
 use pipeloom_sync::{Analysis, Shared};
 
 use crate::form::{Form, Formed, bring_into, tidy};
-use crate::mixed::{Both, Channels, Counts, Cut, Twins};
+use crate::mixed::{Both, Channels, Counts, Cut, Lowered, Twins};
 use crate::order::{self, Context, InStep, Setting, Tactic, Tasks};
 use crate::place::{self, InPlace};
 use crate::simplify::simplify;
@@ -76,6 +76,7 @@ pub struct Base<'a> {
     pub channels: Option<Channels>,
     /// The two loops that are unrolled alike, to be scheduled together.
     twins: Option<Twins>,
+    lowered: Lowered,
     target: &'a Target<'a>,
     shared: Vec<Shared>,
     /// The arguments that the kernel never writes.
@@ -89,7 +90,7 @@ impl<'a> Base<'a> {
         if form == Form::Joint && halves.is_none() {
             return Ok(None);
         }
-        let Formed { mut module, had_batches, is_halved } = bring_into(form, input, target)?;
+        let Formed { mut module, had_batches, is_halved, lowered } = bring_into(form, input, target)?;
         let shared: Vec<Shared> = target.entries().map(|func| Shared::new(&module, func, &target.aliasing)).collect();
         let can_unroll = |module: &Module, op| loops::is_flexible(module, op) && loops::has_pipe_work(module, op);
         let find_twins = |module: &Module| {
@@ -122,6 +123,7 @@ impl<'a> Base<'a> {
             parents,
             channels,
             twins,
+            lowered,
             target,
             shared,
             constant_tensors,
@@ -172,6 +174,7 @@ impl<'a> Base<'a> {
             self.target.place(&mut module, func, &pinned, plan.in_place)?;
         }
         self.target.entries().try_for_each(|func| self.synchronise(&mut module, func, plan))?;
+        self.target.halves().into_iter().for_each(|halves| self.lowered.restore(&mut module, halves));
         Ok(Built { module, has_wide_loads })
     }
 

@@ -58,6 +58,7 @@ impl Narrator<'_> {
     pub fn rank(&self, fault: &Fault) -> (Severity, FindingKind) {
         use FindingKind as Kind;
         let kind = match fault {
+            Fault::Race(clash) if clash.goes_nowhere => return (Severity::Warning, Kind::Race),
             Fault::Race(_) | Fault::SharedLine(_) => Kind::Race,
             Fault::UnflushedStore(_) | Fault::StaleLoad(_) => Kind::StaleCache,
             Fault::Hang(_) => Kind::Deadlock,

@@ -51,6 +51,8 @@ impl Narrator<'_> {
         if same_core {
             diagnostic.notes.extend(self.missed_sync(earlier, later));
             self.order_pipes(diagnostic, earlier, later)
+        } else if clash.goes_nowhere {
+            diagnostic.note("this changes no result, as vector core 1 stores nothing")
         } else if clash.is_across_blocks() {
             diagnostic
                 .note("blocks run in any order, and at the same time")

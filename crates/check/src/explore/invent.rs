@@ -10,6 +10,7 @@ use pipeloom_sim::{Kernel, Launch, Param, ParamType};
 use super::influence::{BLOCK, Influence, Sources, bit};
 use super::recipe::{Fill, Recipe};
 use super::trial::{Depth, Lab, Trial};
+use crate::fault::{Clash, Fault};
 use crate::{Checks, Options};
 
 /// The trips of each loop in the launch of [`invent_launch`].
@@ -20,20 +21,33 @@ const MAX_VALUE: i64 = 1 << 22;
 const MAX_LENGTH: i64 = 1 << 16;
 /// The instructions after which the search for one value tries only a few more.
 const TUNING_BUDGET: u64 = 300_000;
+/// The instructions beyond which the launch of [`invent_launch`] gets fewer blocks.
+const LAUNCH_BUDGET: u64 = 400_000;
 
-/// A launch for a kernel that came with none: one block for each core, and tensors just large enough.
+/// A launch for a kernel that came with none: one block for each core if the kernel has room for them, and tensors
+/// just large enough.
 pub fn invent_launch(kernel: &Kernel<'_>) -> Result<Launch> {
-    let options = Options { checks: Checks::None, ..Options::default() };
+    let options = Options { checks: Checks::Order, ..Options::default() };
     let lab = Lab::new(kernel, &[], &options);
     let mut recipe = lab.ordinary(kernel.resident_blocks(), TRIPS)?;
+    if let Some(ends) = lab.attempt(&recipe, Depth::Ends)?.filter(|_| recipe.blocks() > 1 && !kernel.is_coupled()) {
+        let affordable = (2 * LAUNCH_BUDGET / ends.path.cost).clamp(1, recipe.blocks().into());
+        recipe.grid = lab.grid_of(affordable as u32);
+    }
     loop {
         let trial = lab.insist(&recipe)?;
-        // A kernel with tensors of fixed size has work for only so many blocks.
-        let fewer = Recipe { grid: recipe.grid.map(|size| (size.next_power_of_two() / 2).max(1)), ..recipe.clone() };
-        if trial.strains().next().is_none() || fewer == recipe {
+        let is_across_blocks = |(fault, _): &(Fault, u64)| fault.clash().is_some_and(Clash::is_across_blocks);
+        let grid = if trial.seen.faults.list().iter().any(is_across_blocks) {
+            [1; 3]
+        } else if trial.strains().next().is_some() {
+            // A kernel with tensors of fixed size has work for only so many blocks.
+            recipe.grid.map(|size| (size.next_power_of_two() / 2).max(1))
+        } else {
+            recipe.grid
+        };
+        if std::mem::replace(&mut recipe.grid, grid) == grid {
             return Ok(lab.sized_launch(&trial));
         }
-        recipe = fewer;
     }
 }
 

@@ -47,7 +47,15 @@ pub fn explore(kernel: &Kernel<'_>, aliases: &[(usize, usize)], options: &Option
         finding
     });
 
-    let mut report = Report { findings, launch: Some(lab.sized_launch(&search.trials[0])), ..Report::default() };
+    let mut failed: Vec<&Trial> = Vec::new();
+    for case in cases.iter().filter(|case| rank(case).0 == Severity::Error) {
+        if !failed.iter().any(|trial| trial.recipe == case.trial.recipe) {
+            failed.push(case.trial);
+        }
+    }
+    let witnesses = failed.into_iter().map(|trial| lab.sized_launch(trial)).collect();
+    let launch = Some(lab.sized_launch(&search.trials[0]));
+    let mut report = Report { findings, launch, witnesses, ..Report::default() };
     if !report.has_errors() {
         require_an_end(&lab, &search.trials)?;
     }

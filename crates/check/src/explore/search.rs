@@ -17,7 +17,7 @@ use crate::Checks;
 
 /// Enough trips to use up the event ids, or to overflow a cross-core counter.
 const LONG_LOOP: u64 = 36;
-/// In instructions: for `check`, and for the scheduler's check of its own result.
+/// In instructions: for `check`, and for the scheduler.
 const THOROUGH_BUDGET: u64 = 2_000_000;
 const QUICK_BUDGET: u64 = 150_000;
 const COMBINATIONS: usize = 300;

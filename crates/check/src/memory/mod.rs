@@ -159,7 +159,8 @@ impl Encounters<'_> {
         }
         if !self.clock.knows(self.epoch.slot, before) {
             let (earlier, later) = (Arc::clone(earlier), Arc::clone(later));
-            self.add_race(Clash { earlier, later, space: access.view.space, buffer: access.view.buffer, bytes });
+            let View { space, buffer, .. } = access.view;
+            self.add_race(Clash { earlier, later, space, buffer, bytes, goes_nowhere: false });
         }
     }
 

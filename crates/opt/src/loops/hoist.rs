@@ -4,6 +4,7 @@ use pipeloom_base::{AccessKind, Space};
 use pipeloom_ir::{At, Class, IntPredicate, Module, OpId, OpKind, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constant_trips;
 use super::prefetch::inputs;
 use crate::views::{is_logical, root, touches};
 
@@ -52,13 +53,13 @@ pub fn invariants(module: &Module, op: OpId, is_constant: impl Fn(ValueId) -> bo
     invariants
 }
 
-/// A load runs only if the loop does.
+/// Each op runs only if the loop does: with no trip, its operands may be out of bounds or unwritten.
 pub fn hoist(module: &mut Module, op: OpId, invariants: &[OpId]) {
     let Some((lower, upper)) = module.for_loop(op).map(|it| (it.lower, it.upper)) else { return };
     for &inner in invariants {
         inputs(module, op, &[inner]).into_iter().flatten().for_each(|input| module.insert(input, At::Before(op)));
         let mut at = At::Before(op);
-        if module.operands(inner).iter().any(|&operand| module.space(operand) == Some(Space::Gm)) {
+        if constant_trips(module, op).is_none_or(|trips| trips == 0) {
             let mut builder = module.builder(at).located_as(inner);
             let runs = builder.cmpi(IntPredicate::Slt, lower, upper);
             let guard = builder.if_then(runs, &[], false);

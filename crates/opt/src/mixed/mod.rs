@@ -6,12 +6,14 @@
 mod batch;
 mod channels;
 mod halve;
+mod lowered;
 mod rotate;
 mod twins;
 
 pub use batch::Batches;
 pub use channels::{Channels, channel};
 pub use halve::{divisible_loops, halve, is_first_core_only};
+pub use lowered::Lowered;
 pub use rotate::Cut;
 pub use twins::{Twins, only_signalling};
 

@@ -6,7 +6,7 @@ use pipeloom_ir::lower::{Options, Step};
 use pipeloom_machine::Generation;
 use serde_json::{Value, json};
 
-use super::Loaded;
+use super::{Loaded, target};
 use crate::{Job, Lowered};
 
 pub(crate) fn lower(job: &mut Job) -> Result<Lowered> {
@@ -24,6 +24,7 @@ pub(crate) fn lower(job: &mut Job) -> Result<Lowered> {
     job.report.set("intrinsics", intrinsics);
     let (ops, intrinsics) = (counted(steps.len() as u64, "op"), counted(intrinsics, "intrinsic"));
     job.report.say(format!("lowered {ops} to {intrinsics} for {}", machine.name));
+    target::note_other_generation(&module, &machine, &mut job.report);
     Ok(Lowered { program: pipeloom_ir::print(&module), report: job.finish() })
 }
 

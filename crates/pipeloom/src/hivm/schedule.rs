@@ -8,7 +8,7 @@ use pipeloom_opt::{Outcome, Request};
 use pipeloom_sim::Kernel;
 use serde_json::{Value, json};
 
-use super::heading;
+use super::{heading, target};
 use crate::launch::Data;
 use crate::options::Audience;
 use crate::{Job, Mode, Scheduled};
@@ -66,6 +66,7 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
         job.report.timelines.retain(|_| job.options.timeline);
     }
     job.report.say(format!("\nchecked the result: {}", job.report.tally()));
+    target::note_other_generation(&loaded.module, machine, &mut job.report);
     let program = Some(pipeloom_ir::print(&result.module));
     Ok(Scheduled { program, cycles_before, cycles_after, report: job.finish() })
 }

@@ -32,6 +32,18 @@ pub(super) fn machine(module: &Module, report: &mut Report) -> Result<Ascend> {
     }))
 }
 
+/// Sync differs between the generations, and an output keeps the attributes of its input.
+pub(super) fn note_other_generation(module: &Module, chosen: &Ascend, report: &mut Report) {
+    if let Ok(own) = machine(module, &mut Report::new(&report.source))
+        && own.generation != chosen.generation
+    {
+        report.note(format!(
+            "the output is right only for {0}, but its attributes still choose {1}: give `--machine {0}` with it",
+            chosen.name, own.name
+        ));
+    }
+}
+
 fn fits(machine: &Ascend, target: &Target) -> bool {
     let agrees = |stated: Option<u64>, actual: u64| stated.is_none_or(|stated| stated == actual);
     let memory_agrees = |space: Space| agrees(target.memory_bytes[space.index()], machine.capacity(space));
