@@ -59,6 +59,14 @@ impl Address {
         }
     }
 
+    /// Swaps the variable of a loop with that of the loop inside it.
+    pub(crate) fn swap(&mut self, depth: usize) {
+        let mut strides = std::mem::take(&mut self.strides);
+        strides.resize(strides.len().max(depth + 2), 0);
+        strides.swap(depth, depth + 1);
+        *self = Address::new(self.tensor, self.offset, strides);
+    }
+
     /// Gives the variable of a loop a value, for code that leaves the loop.
     pub(crate) fn bind(&mut self, depth: usize, value: i64) {
         if depth < self.strides.len() {

@@ -16,4 +16,4 @@ mod tree;
 pub use address::Address;
 pub use model::Model;
 pub use program::{Instr, Loop, Node, Op, Program, Reg, Sync, Tensor, UNITS};
-pub use syntax::{Line, decode, encode, is_binary, looks_like, parse, parse_unordered, words};
+pub use syntax::{Line, decode, encode, idle_directives, is_binary, looks_like, parse, parse_unordered, words};

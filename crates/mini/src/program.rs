@@ -183,6 +183,11 @@ impl Program {
         self.cores.iter().map(|nodes| crate::tree::executed(nodes)).fold(0, u64::saturating_add)
     }
 
+    /// How many instructions the busiest core executes.
+    pub fn most_executed(&self) -> u64 {
+        self.cores.iter().map(|nodes| crate::tree::executed(nodes)).max().unwrap_or(0)
+    }
+
     /// How many instructions of one kind a run executes.
     pub fn count(&self, op: Op) -> u64 {
         let mut count = 0;

@@ -5,11 +5,17 @@ use crate::{Graph, Resources};
 /// A length that no schedule beats, in O(n log n).
 pub fn lower_bound(graph: &Graph, resources: &Resources) -> u64 {
     let (depths, heights) = (graph.depths(), graph.heights());
-    let mut bound = heights.iter().copied().max().unwrap_or(0) as i64;
-    for mut pool in Pool::all(graph, resources) {
-        bound = bound.max(pool.bound(None, |task| Some((depths[task] as i64, heights[task] as i64))));
-    }
-    bound as u64
+    by_pool(graph, resources, &depths, &heights).into_iter().chain(heights).max().unwrap_or(0)
+}
+
+/// The bound that each class of units gives, in order, then that of a limited issue width.
+pub fn unit_bounds(graph: &Graph, resources: &Resources) -> Vec<u64> {
+    by_pool(graph, resources, &graph.depths(), &graph.heights())
+}
+
+fn by_pool(graph: &Graph, resources: &Resources, depths: &[u64], heights: &[u64]) -> Vec<u64> {
+    let bound = |mut pool: Pool| pool.bound(None, |task| Some((depths[task] as i64, heights[task] as i64))).max(0);
+    Pool::all(graph, resources).into_iter().map(|pool| bound(pool) as u64).collect()
 }
 
 /// The tasks that compete for one kind of unit, or for the issue slots.

@@ -13,7 +13,7 @@ mod queues;
 mod reservation;
 mod search;
 
-pub use bounds::lower_bound;
+pub use bounds::{lower_bound, unit_bounds};
 pub use graph::{Edge, Graph, Resources, Schedule, Task};
 pub use interval::{least_interval, recurrence_interval, resource_interval};
 pub use list::{critical_path, list};

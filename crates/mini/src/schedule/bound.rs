@@ -4,7 +4,7 @@ use pipeloom_base::profile::Bound;
 use pipeloom_sched::{self as sched, Resources};
 use rustc_hash::FxHashMap;
 
-use super::{Scheduler, deps, pipeline, rename, reuse};
+use super::{Scheduler, chain, deps, pipeline, rename, reuse};
 use crate::address::Address;
 use crate::model::Model;
 use crate::program::{Instr, Node, Op, Reg, UNITS};
@@ -39,7 +39,19 @@ pub fn lower_bound(nodes: &[Node], cores: u32, scheduler: &Scheduler) -> Bound {
     let mut work = Work::default();
     code.iter().for_each(|instr| work.add(instr, 1, model));
     let plain = highest(work.bounds(&resources).chain([chain(graph.heights().into_iter().max().unwrap_or(0))]));
-    Bound { cycles: sched::lower_bound(&graph, &resources) as f64, ..plain }
+    let windowed = sched::unit_bounds(&graph, &resources).into_iter().enumerate().map(|(pool, cycles)| {
+        let limit = UNITS.get(pool).map_or("the issue width".into(), |unit| format!("the work on {unit}"));
+        Bound { cycles: cycles as f64, reason: format!("{limit} and the dependences around it") }
+    });
+    // Of equal bounds the last wins, which has the plainest reason.
+    highest(windowed.chain([plain]))
+}
+
+/// A bound for strategies that keep every register and every load. It takes no time in the trip counts.
+pub fn for_reordering(nodes: &[Node], model: &Model) -> u64 {
+    let mut work = Work::default();
+    tree::visit(nodes, &[], &mut |instr, trips| work.add(instr, tree::repeats(trips), model));
+    (highest(work.bounds(&model.resources)).cycles as u64).max(chain::longest(nodes, model))
 }
 
 pub fn highest(bounds: impl Iterator<Item = Bound>) -> Bound {

@@ -5,13 +5,16 @@ mod allocate;
 mod banks;
 mod block;
 mod bound;
+mod chain;
 mod cores;
 mod deps;
+mod fuse;
 mod list;
 mod nest;
 mod pipeline;
 mod registers;
 mod rename;
+mod reroll;
 mod reshape;
 mod reuse;
 
@@ -36,8 +39,10 @@ const EFFORT: u64 = 750_000;
 const LONGEST_SEARCH: Duration = Duration::from_secs(1 << 30);
 /// A program with loops should come out no longer than this, unless its source is long already.
 const SHORT_PROGRAM: usize = 200;
-/// `exact` searches the unrolled loops if they come to this many instructions at most.
-const MAX_EXACT_EXPANSION: u64 = 400;
+/// The loops are also searched unrolled if they come to this many instructions at most.
+const MAX_SEARCHED_EXPANSION: u64 = 400;
+/// The default takes unrolled code that is not short only if the loops take this many times as long.
+const WORTH_THE_LINES: f64 = 1.02;
 /// The result is compared with the source if it is straight-line, or executes this many instructions at most.
 const MAX_VERIFIED: u64 = 200_000;
 
@@ -131,7 +136,7 @@ pub fn schedule(
         control,
     };
     check_cores(source, options.cores)?;
-    let mut best = schedule_cores(allocated, &options.strategy, &scheduler)?;
+    let mut best = schedule_cores(allocated, &options.strategy, u64::MAX, &scheduler)?;
     if options.cores > 1 {
         best = divide(allocated, best, options, &scheduler)?;
     }
@@ -190,8 +195,8 @@ fn verify(source: &Program, result: &Program, control: &Control) -> Result<()> {
     Ok(())
 }
 
-/// Schedules each core on its own.
-fn schedule_cores(program: &Program, strategy: &Strategy, scheduler: &Scheduler) -> Result<Scheduled> {
+/// Schedules each core on its own. A result of `to_beat` cycles or more is of no use to the caller.
+fn schedule_cores(program: &Program, strategy: &Strategy, to_beat: u64, scheduler: &Scheduler) -> Result<Scheduled> {
     let count = program.cores.len();
     let scheduler = Scheduler { thrift: scheduler.thrift * count.div_ceil(4) as u64, ..*scheduler };
     let directives = program
@@ -210,7 +215,7 @@ fn schedule_cores(program: &Program, strategy: &Strategy, scheduler: &Scheduler)
         steps.extend(outcome.steps.into_iter().filter(|step| !steps.contains(step)).collect::<Vec<_>>());
     }
     let cycles = exec::time(&cores, scheduler.model, 0, scheduler.control, &mut |_| {})?.cycles;
-    Ok(Scheduled {
+    let mut scheduled = Scheduled {
         program: program.with(cores),
         cycles,
         lower_bound: bound::highest(bounds.into_iter()),
@@ -218,7 +223,32 @@ fn schedule_cores(program: &Program, strategy: &Strategy, scheduler: &Scheduler)
         steps,
         is_renamed: false,
         is_verified: false,
-    })
+    };
+    if matches!(strategy, Strategy::Best | Strategy::Exact(_)) {
+        try_lists(program, &mut scheduled, to_beat, &scheduler);
+    }
+    Ok(scheduled)
+}
+
+/// Takes what a list strategy gives if that is faster. They unroll the loops, so they run only if no bound rules it out.
+fn try_lists(program: &Program, best: &mut Scheduled, to_beat: u64, scheduler: &Scheduler) {
+    let floors = program.cores.iter().map(|nodes| bound::for_reordering(nodes, scheduler.model));
+    let floor = floors.fold(best.lower_bound.cycles as u64, u64::max);
+    for (strategy, name) in [(Strategy::CriticalPath, "critical-path"), (Strategy::Fifo, "fifo")] {
+        if floor >= best.cycles.min(to_beat) || scheduler.is_cancelled() {
+            return;
+        }
+        let mut cores: Vec<_> =
+            program.cores.iter().map(|nodes| list::schedule(nodes.clone(), &strategy, scheduler.model)).collect();
+        let timing = exec::time(&cores, scheduler.model, 0, scheduler.control, &mut |_| {});
+        if let Some(timing) = timing.ok().filter(|timing| timing.cycles < best.cycles) {
+            if program.has_loops() {
+                cores = cores.into_iter().map(reroll::reroll).collect();
+            }
+            (best.program.cores, best.cycles, best.loops) = (cores, timing.cycles, Vec::new());
+            best.steps = vec![format!("took the order of `{name}`, as the search found none as fast")];
+        }
+    }
 }
 
 fn schedule_core(nodes: &[Node], strategy: &Strategy, directives: usize, scheduler: &Scheduler) -> (Outcome, Bound) {
@@ -241,16 +271,25 @@ fn schedule_core(nodes: &[Node], strategy: &Strategy, directives: usize, schedul
     let lines = tree::lines(&nodes);
     let max_lines =
         if lines <= SHORT_PROGRAM / 2 { SHORT_PROGRAM.saturating_sub(directives).max(lines) } else { 4 * lines };
-    let mut best = nest::schedule(&nodes, strategy, bound.cycles as u64, max_lines, scheduler);
-    if deadline.is_some() && tree::executed(&nodes) <= MAX_EXACT_EXPANSION && tree::executed_syncs(&nodes) == 0 {
-        let mut unrolled = search_block(&tree::expand(nodes.into_owned()), deadline, &mut bound, scheduler);
-        unrolled.steps.push("unrolled the loops completely".into());
-        let cycles = |outcome: &Outcome| {
-            exec::time_alone(&outcome.nodes, scheduler.model, scheduler.max_steps).map(|timing| timing.cycles)
-        };
-        best = std::cmp::min_by_key(best, unrolled, cycles);
+    let looped = nest::schedule(&nodes, strategy, bound.cycles as u64, max_lines, scheduler);
+    let is_small = tree::executed(&nodes) <= MAX_SEARCHED_EXPANSION && tree::executed_syncs(&nodes) == 0;
+    if !is_small || !matches!(strategy, Strategy::Best | Strategy::Exact(_)) {
+        return (looped, bound);
     }
-    (best, bound)
+    let cycles = |outcome: &Outcome| {
+        let timing = exec::time_alone(&outcome.nodes, scheduler.model, scheduler.max_steps);
+        timing.map_or(f64::INFINITY, |timing| timing.cycles as f64)
+    };
+    let margin = |lines: usize| if deadline.is_none() && lines > max_lines { WORTH_THE_LINES } else { 1.0 };
+    if cycles(&looped) <= bound.cycles * margin(tree::executed(&nodes) as usize) {
+        return (looped, bound);
+    }
+    let mut unrolled = search_block(&tree::expand(nodes.into_owned()), deadline, &mut bound, scheduler);
+    unrolled.nodes = reroll::reroll(unrolled.nodes);
+    unrolled.steps.push("unrolled the loops completely".into());
+    unrolled.steps.extend((tree::height(&unrolled.nodes) > 0).then(|| "wrote what repeats as loops again".into()));
+    let is_better = cycles(&unrolled) * margin(tree::lines(&unrolled.nodes)) < cycles(&looped);
+    (if is_better { unrolled } else { looped }, bound)
 }
 
 /// Searches code that is one block at most, and raises `bound` to what the search has proved.
@@ -288,7 +327,7 @@ fn divide(program: &Program, alone: Scheduled, options: &Options, scheduler: &Sc
         let mut divided = shell.with(division.cores);
         divided.drop_unused_scratch();
         let allocated = with_registers(&divided, scheduler.model, Allocation::Any)?;
-        let mut scheduled = schedule_cores(&allocated, strategy, &scheduler)?;
+        let mut scheduled = schedule_cores(&allocated, strategy, best.cycles, &scheduler)?;
         if scheduled.cycles < best.cycles {
             let gain = one_core as f64 / scheduled.cycles as f64;
             let step = format!(

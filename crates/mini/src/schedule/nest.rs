@@ -5,6 +5,7 @@
 
 use super::allocate::{self, Allocator};
 use super::block::{self, Budget, Setting};
+use super::fuse::{Pace, fuse};
 use super::pipeline::{self, Pipelined, Request};
 use super::{Scheduler, Strategy, reshape};
 use crate::address::Address;
@@ -21,6 +22,8 @@ const LOOP_EFFORT: u64 = 24_000;
 const MAX_RESHAPED: usize = 20_000;
 /// Only this many loops are pipelined: those that run longest.
 const MAX_PIPELINED: usize = 64;
+/// Each round fuses loops in pairs.
+const FUSION_ROUNDS: usize = 5;
 
 /// One core's scheduled code, and how it came about.
 #[derive(Clone, Default)]
@@ -79,23 +82,14 @@ impl Search<'_> {
     fn try_all(&mut self, source: &Outcome) {
         let merged = source.then("merged nested loops into one", reshape::coalesce);
         let (height, executed) = (tree::height(&merged.nodes), tree::executed(&merged.nodes));
-        if executed <= self.max_lines as u64 {
-            self.finish(source.then("unrolled the loops completely", tree::expand));
-        }
         self.try_shape(&merged);
         for lines in [16, 40, 96] {
             self.try_shape(
                 &merged.then("unrolled short loops completely", |nodes| reshape::unroll_short(nodes, lines)),
             );
         }
-        let mut fused = merged.clone();
-        while self.scheduler.renames
-            && !self.is_good_enough()
-            && let Some(next) = self.with_registers(fused.then("fused loops that follow each other", reshape::fuse))
-        {
-            self.try_shape(&next);
-            fused = next;
-        }
+        self.try_fusing(&merged, Pace::Proportional);
+        self.try_fusing(&merged, Pace::Equal);
         for factor in [2, 4, 3].into_iter().filter(|_| height > 1 && self.scheduler.renames) {
             let step = format!("ran {factor} iterations of an outer loop side by side (unroll and jam)");
             if let Some(jammed) = self.with_registers(source.then(step, |nodes| reshape::unroll_and_jam(nodes, factor)))
@@ -104,6 +98,24 @@ impl Search<'_> {
             }
         }
         self.try_unrolling(&merged);
+        if executed <= self.max_lines as u64 {
+            self.finish(source.then("unrolled the loops completely", tree::expand));
+        }
+    }
+
+    fn try_fusing(&mut self, shape: &Outcome, pace: Pace) {
+        let (mut shape, renames) = (shape.clone(), self.scheduler.renames);
+        for _ in 0..FUSION_ROUNDS {
+            if self.is_good_enough() || tree::lines(&shape.nodes) > self.max_lines {
+                return;
+            }
+            let Some(nodes) = fuse(&shape.nodes, pace, renames) else { return };
+            let fused = shape.then("fused loops that follow each other", |_| nodes);
+            let has_values = tree::register_count(&fused.nodes) > crate::program::Reg::COUNT;
+            let Some(next) = (if has_values { self.with_registers(fused) } else { Some(fused) }) else { return };
+            self.try_shape(&next);
+            shape = next;
+        }
     }
 
     fn try_shape(&mut self, shape: &Outcome) {

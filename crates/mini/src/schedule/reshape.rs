@@ -3,7 +3,7 @@
 use super::deps;
 use super::pipeline::MAX_BODY;
 use crate::program::{Instr, Loop, Node, Reg};
-use crate::tree::{self, RegSet, Usage};
+use crate::tree::{self, Usage};
 
 const MAX_CHAINS: u64 = 16;
 
@@ -39,6 +39,19 @@ pub fn separate_chains(nodes: Vec<Node>) -> Vec<Node> {
             (2..=MAX_CHAINS).rev().filter(|&count| is_candidate && count < inner.trips && inner.trips % count == 0);
         let chains = counts.map(separated).find(|chains| deps::has_independent_iterations(chains, outer));
         vec![Node::Loop(chains.unwrap_or(inner))]
+    })
+}
+
+/// Swaps a loop with the one that is its whole body, if only that makes the outer iterations independent.
+pub fn interchange(nodes: Vec<Node>) -> Vec<Node> {
+    tree::rewrite_loops(nodes, &[], &mut |outer_loop, outer| {
+        let [Node::Loop(inner)] = &outer_loop.body[..] else { return vec![Node::Loop(outer_loop)] };
+        let mut swapped =
+            inner.with(inner.trips, vec![Node::Loop(outer_loop.with(outer_loop.trips, inner.body.clone()))]);
+        tree::edit(&mut swapped.body, &mut |instr| instr.address.swap(outer.len()));
+        let gains =
+            deps::has_independent_iterations(&swapped, outer) && !deps::has_independent_iterations(&outer_loop, outer);
+        vec![Node::Loop(if gains { swapped } else { outer_loop })]
     })
 }
 
@@ -87,53 +100,6 @@ pub fn unroll_and_jam(nodes: Vec<Node>, factor: u64) -> Vec<Node> {
         let jammed = (0..factor).map(copy).reduce(zip).unwrap_or_default();
         vec![Node::Loop(inner.with(rest, inner.body.clone())), Node::Loop(inner.with(inner.trips / factor, jammed))]
     })
-}
-
-/// Runs each innermost loop together with the next one, if that has the same trip count and needs nothing from later
-/// iterations. Code between the two moves ahead of both. The second gets values in place of its own registers.
-pub fn fuse(nodes: Vec<Node>) -> Vec<Node> {
-    let (live_after, mut result) = (tree::live_after_each(&nodes, RegSet::default()), Vec::new());
-    let mut rest = &nodes[..];
-    while let Some((first, others)) = rest.split_first() {
-        let length = if matches!(others.first(), Some(Node::Block(_))) { 2 } else { 1 };
-        let live = live_after.get(nodes.len() - others.len() + length - 1);
-        let fused = others.get(..length).zip(live).and_then(|(second, &live)| fuse_pair(first, second.to_vec(), live));
-        rest = &others[if fused.is_some() { length } else { 0 }..];
-        tree::extend(&mut result, fused.unwrap_or_else(|| vec![first.clone()]), 0);
-    }
-    result
-}
-
-/// `second` is a loop, maybe after a block.
-fn fuse_pair(first: &Node, mut second: Vec<Node>, live_after: RegSet) -> Option<Vec<Node>> {
-    let Node::Loop(early) = first else { return None };
-    let usage = Usage::of(&second);
-    let own = usage.written.without(usage.inputs).without(live_after);
-    tree::edit(&mut second, &mut |instr| {
-        instr.rename(|reg| if own.contains(reg) { Reg::value(reg.index()) } else { reg })
-    });
-    let (ahead, behind) = (Usage::of(&early.body), Usage::of(&second));
-    let shared = ahead
-        .written
-        .intersection(behind.inputs.union(behind.written))
-        .union(behind.written.intersection(ahead.inputs));
-    let Node::Loop(late) = second.pop()? else { return None };
-    let (early_body, late_body) = (early.block()?, late.block()?);
-    (early.trips == late.trips && shared.count() == 0 && early_body.len() + late_body.len() <= MAX_BODY)
-        .then_some(())?;
-
-    let trips = [early.trips];
-    let passes_conflict = |moved: &Instr, is_in_loop: bool| {
-        let accesses = early_body.iter().filter(|other| moved.is_store() || other.is_store()).filter_map(Instr::access);
-        accesses.zip(moved.access().into_iter().cycle()).any(|(other, moved)| match is_in_loop {
-            true => moved.may_recur(&trips, other, &trips, 0),
-            false => moved.may_equal(other, &trips),
-        })
-    };
-    let mut is_legal = !late_body.iter().any(|instr| passes_conflict(instr, true));
-    tree::visit(&second, &[], &mut |instr, _| is_legal &= !passes_conflict(instr, false));
-    second.push(Node::Loop(early.with(early.trips, vec![Node::Block([early_body, late_body].concat())])));
-    is_legal.then_some(second)
 }
 
 fn zip(first: Vec<Node>, second: Vec<Node>) -> Vec<Node> {

@@ -65,6 +65,43 @@ pub fn program(random: &mut Rng, shape: &Shape) -> String {
     writer.text
 }
 
+/// Loops that keep different units busy, so that fusing them pays, and that now and then share a register or a tile.
+pub fn neighbours(random: &mut Rng) -> String {
+    let is_nested = random.usize(..3) == 0;
+    let row = if is_nested { "+70*r" } else { "" };
+    let mut text = if is_nested { ".loop r, 3\n" } else { "" }.to_owned();
+    for (position, op) in ["MM", "VMUL", "VADD"].into_iter().enumerate().take(random.usize(2..=3)) {
+        let [load, store, single] = [0, 1, 2].map(|role| {
+            let tensor = if random.usize(..3) == 0 { "shared".into() } else { format!("t{position}{role}") };
+            format!("{tensor}+{}{row}", random.usize(..40))
+        });
+        let [a, b, c, d] = [(); 4].map(|()| random.usize(1..=9));
+        text += &format!(".loop i, {}\nLOAD R{a}, [{load}+i]\n", random.usize(20..70));
+        text += &format!("{op} R{b}, R{a}, R{c}\n{op} R{b}, R{b}, R{a}\nSTORE R{b}, [{store}+i]\n.endloop\n");
+        for _ in 0..random.usize(..3) {
+            let reg = random.choice([a, b, c, d]).unwrap();
+            let lines = [
+                format!("STORE R{reg}, [{single}]"),
+                format!("LOAD R{reg}, [{single}]"),
+                format!("VADD R{d}, R{reg}, R{c}"),
+            ];
+            text += &(random.choice(lines).unwrap() + "\n");
+        }
+    }
+    text + if is_nested { ".endloop\n" } else { "" }
+}
+
+/// Three loops whose iterations are mostly independent, and the trip count of the outermost, which is small.
+pub fn nest(random: &mut Rng) -> (String, usize) {
+    let (outer, middle, inner) = (random.usize(2..=3), random.usize(2..=5), random.usize(9..=20));
+    let head = random.choice(["", "LOAD R5, [w+m]\n", "LOAD R5, [c+100*m]\n", "STORE R5, [w+m]\n"]).unwrap();
+    let tile = random.choice(["100*m+20*n+k", "100*m+20*n", "20*n+k", "100*m+k", "m+n", "20*n"]).unwrap();
+    let body = format!("LOAD R1, [c+{tile}]\nLOAD R2, [a+m+n+k]\nMM R2, R2, R5\nVADD R1, R1, R2\nSTORE R1, [c+{tile}]");
+    let loops =
+        format!(".loop m, {outer}\n{head}.loop n, {middle}\n.loop k, {inner}\n{body}\n{}", ".endloop\n".repeat(3));
+    (format!("LOAD R5, [v]\n{loops}STORE R2, [last]\n"), outer)
+}
+
 struct Writer<'a> {
     random: &'a mut Rng,
     shape: &'a Shape,

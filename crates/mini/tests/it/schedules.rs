@@ -78,24 +78,70 @@ fn options(random: &mut Rng) -> Options {
     }
 }
 
+/// Checks that the result is legal, takes the promised cycles, and leaves the memory of its source.
+fn schedule_and_judge(seed: u64, text: &str, machine: &Mini, options: &Options) -> Scheduled {
+    let mut replay = Replay(format!("seed {seed} on {machine:?}\n{text}"));
+    let source = read(text);
+    let scheduled = schedule(&source, machine, options);
+    // What counts is the text that a user gets.
+    let printed = scheduled.program.to_string();
+    replay.0 += &format!("became\n{printed}");
+    let result = read(&printed);
+    assert_eq!(judged_cycles(&result, machine), scheduled.cycles);
+    assert!(scheduled.lower_bound.cycles <= scheduled.cycles as f64, "{:?}", scheduled.lower_bound);
+    assert!(changes(&result) == changes(&source));
+    assert!(!exec::check(&result, &Control::default()).unwrap().iter().any(Finding::is_error));
+    scheduled
+}
+
 #[test]
 fn every_schedule_is_legal_and_leaves_the_memory_of_its_source() {
     for seed in seeds(120) {
         let random = &mut Rng::with_seed(seed);
         let (shape, machine, options) = (Shape::random(random), generate::machine(random), options(random));
         let text = generate::program(random, &shape);
-        let mut replay = Replay(format!("seed {seed} on {machine:?}\n{text}"));
-        let source = read(&text);
-        let scheduled = schedule(&source, &machine, &options);
-        // What counts is the text that a user gets.
-        let printed = scheduled.program.to_string();
-        replay.0 += &format!("became\n{printed}");
-        let result = read(&printed);
-        assert_eq!(judged_cycles(&result, &machine), scheduled.cycles);
-        assert!(scheduled.lower_bound.cycles <= scheduled.cycles as f64, "{:?}", scheduled.lower_bound);
-        assert!(changes(&result) == changes(&source));
-        assert!(!exec::check(&result, &Control::default()).unwrap().iter().any(Finding::is_error));
+        schedule_and_judge(seed, &text, &machine, &options);
     }
+}
+
+#[test]
+fn the_default_never_loses_to_a_list_strategy() {
+    for seed in seeds(120) {
+        let random = &mut Rng::with_seed(seed);
+        let (shape, machine, flags) = (Shape::random(random), generate::machine(random), options(random));
+        let text = generate::program(random, &shape);
+        let flags = Options { keep_registers: random.bool(), ..flags };
+        let best = schedule_and_judge(seed, &text, &machine, &Options { strategy: Strategy::Best, ..flags });
+        for strategy in [Strategy::Fifo, Strategy::CriticalPath] {
+            let listed = schedule(&read(&text), &machine, &Options { strategy, ..flags });
+            assert!(best.cycles <= listed.cycles, "seed {seed}: {} against {}", best.cycles, listed.cycles);
+        }
+    }
+}
+
+#[test]
+fn fusion_keeps_the_memory_of_loops_that_share_registers_and_tiles() {
+    let mut fused = 0;
+    for seed in seeds(80) {
+        let random = &mut Rng::with_seed(seed);
+        let options = Options { keep_registers: random.usize(..5) == 0, ..Options::default() };
+        let scheduled = schedule_and_judge(seed, &generate::neighbours(random), &generate::default_machine(), &options);
+        fused += u64::from(scheduled.steps.iter().any(|step| step.starts_with("fused")));
+    }
+    assert!(fused >= seeds(80).end / 5, "only {fused} were fused");
+}
+
+#[test]
+fn dividing_a_short_nest_keeps_its_memory() {
+    let mut beyond_outer = 0;
+    for seed in seeds(40) {
+        let random = &mut Rng::with_seed(seed);
+        let (text, outer_trips) = generate::nest(random);
+        let options = Options { cores: random.usize(3..=7), ..Options::default() };
+        let scheduled = schedule_and_judge(seed, &text, &generate::default_machine(), &options);
+        beyond_outer += u64::from(scheduled.program.cores.len() > outer_trips);
+    }
+    assert!(beyond_outer >= seeds(40).end / 4, "only {beyond_outer} had more cores than outer iterations");
 }
 
 #[test]

@@ -24,7 +24,9 @@ pub(crate) fn lower(job: &mut Job) -> Result<Lowered> {
         let options = Options { machine, launch, explain, single_mask_norm, ..Options::default() };
         let lowered = crate::lower(&Program::from_text("the bridged kernel", format!("{header}{program}")), &options)
             .map_err(|error| error.cause)?;
+        let warnings = std::mem::take(&mut job.report.warnings);
         (program, job.report) = (lowered.program, lowered.report);
+        job.report.warnings.splice(..0, warnings);
     }
     job.report.say(summary);
     job.report.set("arguments", arguments);

@@ -24,8 +24,8 @@ use std::borrow::Cow;
 
 pub(crate) use lower::lower;
 pub use options::{Options, Priority, Strategy};
-use pipeloom_base::Result;
-use pipeloom_base::text::counted;
+use pipeloom_base::text::{counted, grouped};
+use pipeloom_base::{FindingKind, Result};
 use pipeloom_machine::Mini;
 pub use pipeloom_mini::schedule::Ready;
 use pipeloom_mini::schedule::{Allocation, bound_as_written, with_registers};
@@ -33,6 +33,7 @@ use pipeloom_mini::{self as isa, Model, exec};
 pub(crate) use run::run;
 pub(crate) use schedule::schedule;
 
+use crate::report::Warning;
 use crate::{Error, Job, Language, Profiled, Program, Report};
 
 /// An assembled program.
@@ -75,7 +76,10 @@ pub(crate) fn profile(job: &mut Job) -> Result<Profiled> {
     let (source, control) = (job.read_mini()?, &job.options.control);
     let model = job.model(&source)?;
     let code = job.runnable(&source, &model)?;
-    if !job.check_cores(&source)? {
+    job.check_cores(&source)?;
+    // Signals alone decide the time, so a race changes nothing in it.
+    job.report.findings.retain(|finding| finding.kind == FindingKind::Deadlock);
+    if !job.report.is_ok() {
         let tally = job.report.tally();
         job.report.say(format!("no profile: {tally}"));
         job.report.set("cycles", ());
@@ -90,8 +94,17 @@ pub(crate) fn profile(job: &mut Job) -> Result<Profiled> {
 }
 
 impl Job<'_> {
-    fn read_mini(&self) -> Result<isa::Program> {
-        Ok(parse(self.program, self.options.mini.unordered)?.normalize())
+    fn read_mini(&mut self) -> Result<isa::Program> {
+        let code = parse(self.program, self.options.mini.unordered)?;
+        let warnings = isa::idle_directives(&code).into_iter();
+        self.report.warnings.extend(warnings.map(|warning| Warning::new(warning, self.program.source())));
+        let steps = code.most_executed();
+        if let Some(limit) = self.options.max_steps.filter(|&limit| steps > limit) {
+            let message =
+                format!("a core executes {}, and may execute {}", counted(steps, "instruction"), grouped(limit));
+            return Err(pipeloom_base::Error::unsupported(message).help("raise the limit with `--max-steps`"));
+        }
+        Ok(code.normalize())
     }
 
     fn model(&mut self, code: &isa::Program) -> Result<Model> {
@@ -108,7 +121,7 @@ impl Job<'_> {
         with_registers(code, model, allocation_to_run(code))
     }
 
-    /// Whether the cores work together without a fault. Otherwise the program has no one result and no one time.
+    /// Whether the cores work together without a fault. Otherwise the program has no one result.
     fn check_cores(&mut self, code: &isa::Program) -> Result<bool> {
         if code.cores.len() > 1 {
             self.report.findings = exec::check(code, &self.options.control)?;

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pipeloom_base::Span;
 
-use super::{Division, Request};
+use super::{Division, Request, ranges};
 use crate::address::Address;
 use crate::program::{Instr, Loop, Node, Op, Reg, Sync};
 use crate::schedule::deps;
@@ -16,11 +16,13 @@ use crate::tree::{self, Usage};
 /// The most instructions that every core repeats to get one value.
 const MAX_RECIPE: usize = 6;
 
-/// Divides the outermost loops that allow it and have `least_trips`.
-pub fn divide(nodes: &[Node], least_trips: u64, request: &Request) -> Option<Division> {
+/// Divides the outermost loops that allow it and have `least_trips`. With `flattens`, the iterations of the loops inside
+/// them count too, where that shares the work more evenly.
+pub fn divide(nodes: &[Node], least_trips: u64, flattens: bool, request: &Request) -> Option<Division> {
     let mut divider = Divider {
         request,
         least_trips,
+        flattens,
         recipes: Default::default(),
         position: 0,
         crossings: 0,
@@ -37,6 +39,7 @@ type Accesses = BTreeSet<(u32, bool)>;
 struct Divider<'a> {
     request: &'a Request<'a>,
     least_trips: u64,
+    flattens: bool,
     /// For each register, instructions that compute its value from constant tiles, by position.
     recipes: [Option<BTreeMap<usize, &'a Instr>>; Reg::COUNT],
     position: usize,
@@ -60,7 +63,7 @@ impl<'a> Divider<'a> {
         for node in nodes {
             let own = std::slice::from_ref(node);
             match node {
-                Node::Loop(inner) if self.can_divide(inner, outer) => self.divide_loop(inner, outer.len(), &mut cores),
+                Node::Loop(inner) if self.can_divide(inner, outer) => self.divide_loop(inner, outer, &mut cores),
                 Node::Loop(inner) if self.has_work(own, outer) => {
                     // An iteration follows the accesses of the one before.
                     let all = accesses(own).into_iter().chain([(self.request.crossing, false)]);
@@ -90,7 +93,8 @@ impl<'a> Divider<'a> {
         tree::push(&mut cores[0], node, depth);
     }
 
-    fn divide_loop(&mut self, inner: &Loop, depth: usize, cores: &mut [Vec<Node>]) {
+    fn divide_loop(&mut self, inner: &Loop, outer: &[u64], cores: &mut [Vec<Node>]) {
+        let depth = outer.len();
         let (mut recipe, mut stores, mut loads) = (BTreeMap::new(), Vec::new(), Vec::new());
         for reg in Usage::of(&inner.body).inputs.iter() {
             if let Some(steps) = &self.recipes[reg.index()] {
@@ -109,14 +113,16 @@ impl<'a> Divider<'a> {
             self.barrier(cores);
         }
         self.pending.1.extend(new);
-        let (share, mut end) = (inner.trips.div_ceil(cores.len() as u64), inner.trips);
+        let levels = if self.flattens { ranges::levels(inner, outer, cores.len() as u64) } else { vec![inner.trips] };
+        let mut end = tree::repeats(&levels);
+        let share = end.div_ceil(cores.len() as u64);
         for (core, nodes) in cores.iter_mut().enumerate() {
-            let trips = share.min(end);
-            end -= trips;
-            if core > 0 && trips > 0 {
+            let start = end.saturating_sub(share);
+            if core > 0 && start < end {
                 tree::push(nodes, inputs.clone(), depth);
             }
-            tree::push(nodes, Node::Loop(inner.with(trips, tree::substituted(&inner.body, depth, 1, end))), depth);
+            tree::extend(nodes, ranges::slice(inner, depth, &levels[1..], start..end), depth);
+            end = start;
         }
     }
 

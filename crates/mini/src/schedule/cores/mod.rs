@@ -2,6 +2,7 @@
 
 mod blocks;
 mod loops;
+mod ranges;
 
 use super::{Scheduler, reshape};
 use crate::program::Node;
@@ -29,11 +30,17 @@ pub fn divisions(nodes: &[Node], request: &Request) -> Vec<Division> {
     let mut divisions = Vec::new();
     if tree::height(nodes) > 0 {
         let merged = reshape::separate_chains(reshape::coalesce(nodes.to_vec()));
-        divisions.extend(
-            [2, request.cores as u64]
-                .into_iter()
-                .filter_map(|least_trips| loops::divide(&merged, least_trips, request)),
-        );
+        let all = request.cores as u64;
+        for (least_trips, flattens) in [(2, false), (2, true), (all, false)] {
+            divisions.extend(loops::divide(&merged, least_trips, flattens, request));
+        }
+        let swapped = reshape::interchange(merged.clone());
+        if swapped != merged {
+            divisions.extend(loops::divide(&swapped, 2, true, request).map(|division| Division {
+                description: format!("swapped nested loops, and {}", division.description),
+                ..division
+            }));
+        }
     }
     let is_short = tree::height(nodes) == 0 || tree::executed(nodes) <= MAX_EXPANDED;
     if is_short && let [Node::Block(code)] = &tree::expand(nodes.to_vec())[..] {
@@ -42,7 +49,11 @@ pub fn divisions(nodes: &[Node], request: &Request) -> Vec<Division> {
     for division in &mut divisions {
         while division.cores.pop_if(|nodes| tree::executed(nodes) == 0).is_some() {}
     }
-    divisions.retain(|division| division.cores.len() > 1);
-    divisions.dedup_by(|a, b| a.cores == b.cores);
-    divisions
+    let mut distinct: Vec<Division> = Vec::new();
+    for division in divisions {
+        if division.cores.len() > 1 && distinct.iter().all(|known| known.cores != division.cores) {
+            distinct.push(division);
+        }
+    }
+    distinct
 }
