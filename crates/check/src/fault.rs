@@ -111,6 +111,13 @@ pub(crate) enum Defect {
         access: Box<Access>,
         size: u64,
     },
+    NegativeSize {
+        size: i64,
+    },
+    /// The destination of a vector op starts this far into one of its sources.
+    WritesAhead {
+        bytes: i64,
+    },
     Misaligned {
         access: Box<Access>,
         how: Misalignment,

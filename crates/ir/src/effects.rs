@@ -64,6 +64,35 @@ impl Module {
         effects
     }
 
+    /// Whether it is a vector op that a 910B cannot run, and that the vendor's compiler turns into a scalar loop.
+    pub fn needs_scalar_loop(&self, op: OpId) -> bool {
+        use OpKind::*;
+        let first = self.operands(op).first().and_then(|&operand| self.memref(operand));
+        let Some((shape, source)) = first.and_then(|memref| Some((&memref.shape, memref.dtype()?))) else {
+            return false;
+        };
+        let is_last = |name| match *self.ints_attr(op, name) {
+            [dim] if dim >= 0 => shape.iter().skip(dim as usize + 1).all(|&size| size == 1),
+            _ => false,
+        };
+        let (is_integer, is_wide) = (!source.is_float(), !source.is_float() && source.bits() == 64);
+        let arith = || self.enum_attr(op, "arith").unwrap_or_default();
+        match self.kind(op) {
+            VCmp if is_integer => {
+                source.bits() != 32 || !matches!(self.enum_attr(op, "compare_mode"), None | Some("eq" | "ne"))
+            }
+            VReduce if self.group(op, "dst").len() > 1 => {
+                is_integer && source.bits() >= 16 || arith().ends_with("_right") && is_last("reduce_dims")
+            }
+            VReduce => is_wide && matches!(arith(), "sum" | "prod" | "max" | "min" | "xori"),
+            VCumsum | VCumprod => self.ints_attr(op, "cum_dims").len() == 1 && (is_wide || is_last("cum_dims")),
+            VShL | VShR => is_wide || self.operands(op).get(1).is_some_and(|&shift| self.memref(shift).is_some()),
+            VMod | VMulExt | VMulExtUi => is_integer && source.bits() >= 32,
+            VAdd | VSub | VMul | VDiv | VMin | VMax | VAbs | VInterleave | VDeinterleave => is_wide,
+            _ => false,
+        }
+    }
+
     /// The only kind of core that can run a DMA, vector or cube op, if just one can.
     pub fn required_core(&self, op: OpId) -> Option<CoreKind> {
         if self.kind(op).class() != Class::Tensor || self.kind(op) == OpKind::Debug {

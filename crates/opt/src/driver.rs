@@ -41,7 +41,7 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     // An op that is out of bounds is skipped, and leaves values that mean nothing.
     let driver = Driver { judge, target, with_values: is_short && !faults.is_out_of_bounds() };
     let has_sync = driver.has_sync(input, faults.is_clean());
-    let (source, plain) = driver.synchronise(input)?;
+    let (source, plain) = driver.synchronise(&driver.target.for_hardware(input)?)?;
     let best = driver.improve(&source, plain)?;
 
     let cycles_before = estimate.filter(|_| has_sync).map(|estimate| estimate.cycles.round() as u64);

@@ -18,6 +18,7 @@ mod order;
 mod place;
 mod plan;
 mod probe;
+mod scalarise;
 mod search;
 mod simplify;
 mod target;

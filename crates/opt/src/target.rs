@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use pipeloom_base::{CoreKind, Error, Result, Space};
 use pipeloom_ir::{Class, Module, OpId, OpKind, ValueId, kernel};
-use pipeloom_machine::Ascend;
+use pipeloom_machine::{Ascend, Generation};
 use pipeloom_sync::{Aliasing, Analysis};
 
 use crate::lift;
 use crate::mixed::Both;
 use crate::place::{self, InPlace, Placement};
+use crate::scalarise::scalarise;
 use crate::views::{self, is_logical};
 
 /// The machine, and the kernel's functions.
@@ -48,6 +49,16 @@ impl Target<'_> {
         };
         let of = |func| module.args(module.body(func)).iter().enumerate().filter(move |it| is_constant(func, it.0));
         self.entries().flat_map(of).map(|it| *it.1).collect()
+    }
+
+    /// The kernel with only such ops as the machine can run.
+    pub fn for_hardware(&self, input: &Module) -> Result<Module> {
+        let mut module = input.clone();
+        if self.machine.generation == Generation::A2 {
+            let functions = self.entries().flat_map(|entry| reachable(input, entry));
+            functions.into_iter().try_for_each(|func| scalarise(&mut module, func))?;
+        }
+        Ok(module)
     }
 
     /// Gives addresses to the buffers that lack them, and places flags. Every op stays where it is.

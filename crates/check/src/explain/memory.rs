@@ -61,6 +61,19 @@ impl Narrator<'_> {
             .help("cut the view to the buffer, or make the buffer larger")
     }
 
+    pub(super) fn negative_size(&self, site: &Site, size: i64) -> Diagnostic {
+        self.at(site, format!("{} has an operand of size {size}", self.name(site.op)), "pipeloom takes it as empty")
+            .note("a device may take the size for a huge one")
+            .help("keep the size at 0 or more")
+    }
+
+    pub(super) fn writes_ahead(&self, site: &Site, bytes: i64) -> Diagnostic {
+        let label = format!("its destination starts {} into a source", counted(bytes as u64, "byte"));
+        self.at(site, format!("{} overwrites bytes that it has yet to read", self.name(site.op)), &label)
+            .note("pipeloom reads all sources first, but a device goes 256 bytes at a time")
+            .help("give the destination the source's own address, or bytes apart from it")
+    }
+
     /// The access leaves the `size` bytes from `start`.
     fn outside(&self, site: &Site, access: &Access, memory: &str, start: i64, size: u64) -> Diagnostic {
         let bytes = access.view.extent().unwrap_or_default();

@@ -68,8 +68,8 @@ impl Narrator<'_> {
                 Defect::NoSuchPipe { .. } if self.module().kind(site.op) == OpKind::SyncBlock => {
                     return (Severity::Warning, Kind::InvalidSync);
                 }
-                Defect::Overtaking { .. } => return (Severity::Warning, Kind::Race),
-                Defect::Overrun { .. } => return (Severity::Warning, Kind::OutOfBounds),
+                Defect::Overtaking { .. } | Defect::WritesAhead { .. } => return (Severity::Warning, Kind::Race),
+                Defect::Overrun { .. } | Defect::NegativeSize { .. } => return (Severity::Warning, Kind::OutOfBounds),
                 Defect::Misaligned { how, .. } if self.library_copes(site, *how) => {
                     return (Severity::Warning, Kind::Misaligned);
                 }
@@ -136,6 +136,8 @@ impl Narrator<'_> {
                     "here",
                 )
                 .help("clamp or mask the indices first"),
+            Defect::NegativeSize { size } => self.negative_size(site, size),
+            Defect::WritesAhead { bytes } => self.writes_ahead(site, bytes),
             Defect::Overrun { ref access, size } => self.overrun(site, access, size),
             Defect::Misaligned { ref access, how } => self.misaligned(site, access, how),
             Defect::Unwritten { sink, origin, elements } => self.unwritten(site, sink, origin, elements),

@@ -150,7 +150,8 @@ impl Judge<'_> {
                     || matches!(how, Misalignment::Buffer { .. }) && has_fixed_buffer(access.operand)
                     || self.is_inherent(fault)
             }
-            Defect::Overrun { .. } => self.is_inherent(fault),
+            Defect::Overrun { .. } | Defect::WritesAhead { .. } => self.is_inherent(fault),
+            Defect::NegativeSize { .. } => false,
             _ => true,
         };
         if is_real { Verdict::Real } else { Verdict::Artefact }

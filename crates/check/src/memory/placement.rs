@@ -9,6 +9,8 @@ use crate::fault::{Defect, Faults};
 
 /// The unit in which the vector and DMA pipes address on-chip memory.
 const BLOCK_BYTES: i64 = 32;
+/// What the vector pipe reads before it writes.
+const REPEAT_BYTES: i64 = 256;
 
 /// What is not a multiple of what, in bytes. The gravest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +50,8 @@ impl<'a> Placement<'a> {
         let (mut misaligned, mut overrun) = (None, None);
         for access in work.accesses {
             // The halves of L0A and L0B that `mmadL1` fills are no operands.
-            let operand = work.operands.view(access.operand.into());
+            let is_element = access.view.rank == 0 && work.pipe == Pipe::S;
+            let operand = if is_element { Some(&access.view) } else { work.operands.view(access.operand.into()) };
             let Some(operand) = operand.filter(|operand| operand.space == access.view.space) else { continue };
             if let Some(how) = self.misalignment(work, access, operand)
                 && misaligned.is_none_or(|(_, worst)| how < worst)
@@ -63,6 +66,27 @@ impl<'a> Placement<'a> {
         if let Some((access, size)) = overrun {
             faults.add_at(at, Defect::Overrun { access: Box::new(*access), size });
         }
+        if work.accesses.is_empty() {
+            let views = (0..self.module.operands(at.op).len()).filter_map(|position| work.operands.view(position));
+            if let Some(&size) = views.flat_map(View::shape).find(|&&size| size < 0) {
+                faults.add_at(at, Defect::NegativeSize { size });
+            }
+        } else if let Some(ahead) = (work.pipe == Pipe::V).then(|| Self::writes_ahead(work)).flatten() {
+            faults.add_at(at, Defect::WritesAhead { bytes: ahead });
+        }
+    }
+
+    /// How far a vector op's destination starts into a source, so that a repeat overwrites what a later one reads.
+    fn writes_ahead(work: &Work<'_>) -> Option<i64> {
+        let target = &work.accesses.iter().find(|access| access.kind == AccessKind::Write)?.view;
+        let ahead = |access: &Access| {
+            let (source, ahead) = (&access.view, target.first_byte().checked_sub(access.view.first_byte())?);
+            let is_near = access.kind == AccessKind::Read && ahead > 0 && source.buffer == target.buffer;
+            let bytes = is_near.then(|| source.dtype.bytes_for(source.count() as u64) as i64)?;
+            let is_dense = |view: &View| view.extent().is_some_and(|extent| extent.end - extent.start == bytes);
+            (bytes > ahead.max(REPEAT_BYTES) && is_dense(source) && is_dense(target)).then_some(ahead)
+        };
+        work.accesses.iter().find_map(ahead)
     }
 
     /// The declared size of the on-chip buffer, if the access leaves it.

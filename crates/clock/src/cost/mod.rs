@@ -77,7 +77,7 @@ impl Site {
             destination: if destination.is_empty() { 1 } else { destination.start.min(255) as u8 },
             dims: special_dims(module, op),
             reduction: Reduction::decode(module.enum_attr(op, "arith").unwrap_or(""), source),
-            is_scalar_loop: vector::needs_scalar_loop(module, op, source),
+            is_scalar_loop: module.needs_scalar_loop(op),
             is_atomic: module.enum_attr(op, "atomic_kind").is_some_and(|atomic| atomic != "none"),
             is_hf32: module.bool_attr(op, "enable_HF32"),
         })

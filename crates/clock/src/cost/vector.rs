@@ -1,7 +1,7 @@
 //! Vector ops, as the instructions that the vendor's library runs for their shapes.
 
 use pipeloom_base::{BufferId, DType, Operands, View};
-use pipeloom_ir::{Module, OpId, OpKind};
+use pipeloom_ir::OpKind;
 use pipeloom_machine::Costs;
 
 use super::banks::{BLOCK_BYTES, REPEAT_BYTES, bank_cycles, strided_cycles};
@@ -11,21 +11,6 @@ use super::{Cost, Site, reduce};
 
 /// Those of `vsel`, which has the most.
 const MOST_SOURCES: usize = 3;
-
-/// Whether the vendor's compiler turns the op into a scalar loop, given the type of its first operand.
-pub(super) fn needs_scalar_loop(module: &Module, op: OpId, source: DType) -> bool {
-    use OpKind::*;
-    match module.kind(op) {
-        VCmp if !source.is_float() => {
-            source.bits() != 32 || !matches!(module.enum_attr(op, "compare_mode"), None | Some("eq" | "ne"))
-        }
-        VReduce if !source.is_float() && module.group(op, "dst").len() > 1 => true,
-        VAdd | VSub | VMul | VDiv | VMin | VMax | VAbs | VShL | VShR | VMod | VReduce | VCumsum | VCumprod
-        | VInterleave | VDeinterleave => source.bits() == 64,
-        VMulExt | VMulExtUi => source.bits() >= 32,
-        _ => false,
-    }
-}
 
 pub(super) fn cost(costs: &Costs, site: &Site, operands: Operands<'_>, destination: &View) -> Cost {
     let mut steps = Steps::new(costs);

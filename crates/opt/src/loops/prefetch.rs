@@ -4,7 +4,7 @@
 //! read of its buffer, where it runs beside the rest of the trip.
 
 use pipeloom_base::{Pipe, Space};
-use pipeloom_ir::{At, Class, IntPredicate, Module, OpId, OpKind, ValueId, ValueMap};
+use pipeloom_ir::{AffineExpr, AffineOp, At, Class, IntPredicate, Module, OpId, OpKind, ValueId, ValueMap};
 use rustc_hash::FxHashSet;
 
 use crate::order::Tasks;
@@ -92,7 +92,16 @@ fn can_run_early(module: &Module, op: OpId) -> bool {
         DivSI | DivUI | CeilDivSI | CeilDivUI | FloorDivSI | RemSI | RemUI => {
             module.const_int(module.operands(op)[1]) > Some(0)
         }
+        AffineApply | AffineMin | AffineMax => {
+            module.map_attr(op, "map").is_some_and(|map| map.results.iter().all(has_constant_divisors))
+        }
         Alloc => module.operands(op).is_empty(),
         kind => matches!(kind.class(), Class::Scalar | Class::View),
     }
+}
+
+fn has_constant_divisors(expr: &AffineExpr) -> bool {
+    let AffineExpr::Binary(op, lhs, rhs) = expr else { return true };
+    let is_safe = matches!((op, &**rhs), (AffineOp::Add | AffineOp::Mul, _) | (_, AffineExpr::Const(1..)));
+    is_safe && has_constant_divisors(lhs) && has_constant_divisors(rhs)
 }

@@ -123,11 +123,11 @@ fn lowering_keeps_it_right(folder: &Path) -> Verdict {
 fn scheduling_keeps_it_right(folder: &Path) -> Verdict {
     let scratch = tempfile::tempdir()?;
     let original = outputs(&stage(folder, "synced"), folder, &[])?;
-    for name in ["unplanned", "unsynced", "synced"] {
+    for name in ["unplanned", "unsynced", "synced", "final"] {
         let scheduled = stage(scratch.path(), name);
         let report = launch("schedule", &stage(folder, name), folder, &["-o", &scheduled.to_string_lossy()], 0)?;
         let (before, after) = (report["cycles_before"].as_u64(), report["cycles_after"].as_u64());
-        ensure!(before.is_some() == (name == "synced"), "{name}.mlir has cycles_before {before:?}");
+        ensure!(before.is_some() == WITH_SYNC.contains(&name), "{name}.mlir has cycles_before {before:?}");
         ensure!(after.is_some() && (before.is_none() || after <= before), "{name}.mlir: {before:?} to {after:?}");
         ensure!(outputs(&scheduled, folder, &[])? == original, "the bits differ after scheduling {name}.mlir");
         if let Some(mut vendor) = process::tool("bishengir-opt") {
@@ -135,7 +135,14 @@ fn scheduling_keeps_it_right(folder: &Path) -> Verdict {
                 .exits(0)?;
         }
     }
+    let untuned = stage(scratch.path(), "untuned");
+    schedule_with_no_launch(&stage(folder, "final"), &untuned)?;
+    ensure!(outputs(&untuned, folder, &[])? == original, "the bits differ after scheduling with no launch");
     Ok(())
+}
+
+fn schedule_with_no_launch(file: &Path, output: &Path) -> Verdict {
+    Done::of(process::pipeloom().arg("schedule").arg(file).arg("-o").arg(output))?.exits(0).map(drop)
 }
 
 /// The bytes of every buffer after a clean run that matches `expect`.
@@ -223,10 +230,16 @@ fn faults_of_sync_are_repaired(folder: &Path) -> Verdict {
     for mode in [&[][..], &["--sync-only"], &["--keep-sync"]] {
         let path = repaired.to_string_lossy();
         let flags = [mode, &["-o", &path]].concat();
+        // New addresses also bring a buffer back into its memory.
+        let is_repairable = is_repairable || mode.is_empty() && folder.ends_with("ub_past_capacity");
         launch("schedule", &stage(folder, "bad"), folder, &flags, i32::from(!is_repairable))?;
         if is_repairable {
             launch("check", &repaired, folder, &[], 0)?;
         }
+    }
+    if is_repairable {
+        schedule_with_no_launch(&stage(folder, "bad"), &repaired)?;
+        launch("check", &repaired, folder, &[], 0)?;
     }
     Ok(())
 }
@@ -244,5 +257,11 @@ fn it_is_taken_as_it_is(file: &Path) -> Verdict {
     let mut kinds: Vec<&str> = errors.filter_map(|finding| finding["kind"].as_str()).collect();
     kinds.dedup();
     ensure!(kinds == *wanted, "it has the errors {kinds:?}, not {wanted:?}");
+    // One function with the ops of both kinds of core cannot be scheduled.
+    if !name.starts_with("mixed_cv") {
+        let scheduled = tempfile::NamedTempFile::new()?;
+        schedule_with_no_launch(file, scheduled.path())?;
+        Done::of(process::pipeloom().arg("check").arg(scheduled.path()))?.exits(0)?;
+    }
     Ok(())
 }
