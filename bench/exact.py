@@ -3,7 +3,7 @@
 All three keep the registers as written and use one thread. pipeloom's times are of the whole process; CP-SAT's are of
 the solver alone, without building its model.
 
-    python bench/exact.py               the 30 blocks of the full test sets, whose optima are known
+    python bench/exact.py               the blocks in $PIPELOOM_DATA/mini/blocks, whose optima are known
     python bench/exact.py --random 30   as many new blocks, of 20 to 150 instructions
 """
 

@@ -1,13 +1,28 @@
 //! Tile addresses that are affine in the loop variables.
 
+use std::hash::{Hash, Hasher};
+
 use pipeloom_sched::gcd;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Address {
     pub tensor: u32,
     pub offset: i64,
     /// The factor of each loop variable, outermost first, without trailing zeros.
     strides: Vec<i64>,
+}
+
+impl PartialEq for Address {
+    fn eq(&self, other: &Address) -> bool {
+        (self.tensor, self.offset) == (other.tensor, other.offset) && self.moves_with(other)
+    }
+}
+
+impl Hash for Address {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.tensor, self.offset).hash(state);
+        self.strides.iter().for_each(|stride| stride.hash(state));
+    }
 }
 
 impl Address {
@@ -22,6 +37,11 @@ impl Address {
 
     pub fn strides(&self) -> &[i64] {
         &self.strides
+    }
+
+    /// Whether the strides are the same. Comparing them as slices calls `memcmp`, which is slow on empty ones.
+    pub(crate) fn moves_with(&self, other: &Address) -> bool {
+        self.strides.iter().eq(&other.strides)
     }
 
     pub fn stride(&self, depth: usize) -> i64 {

@@ -48,11 +48,16 @@ pub fn list_within(
     };
     let mut rest = order.iter().map(|&task| task as usize);
     let mut open: Vec<usize> = rest.by_ref().take(window).collect();
-    let (mut now, mut issued, mut safe) = (0, 0, Vec::new());
+    let (mut now, mut issued) = (0, 0);
     while !open.is_empty() {
-        state.find_safe(&open, &mut safe);
-        let choices = safe.iter().map(|&(at, _)| (state.earliest(open[at]).max(now), Reverse(priority[open[at]]), at));
-        let (start, _, at) = choices.min().expect("the first open task is always safe");
+        let roomy = state.count_roomy(&open);
+        let mut best = (u64::MAX, Reverse(i64::MIN), 0);
+        for (at, &task) in open.iter().enumerate() {
+            if state.blockers[task] == 0 && state.times[task] <= best.0 && (at < roomy || !state.takes_register(task)) {
+                best = best.min((state.earliest(task).max(now), Reverse(priority[task]), at));
+            }
+        }
+        let (start, _, at) = best;
         state.start(open.remove(at), start);
         open.extend(rest.next());
         (now, issued) = (start, if start == now { issued + 1 } else { 1 });
@@ -87,35 +92,29 @@ impl State<'_> {
         self.reads(task).filter(|&value| self.readers[value] == 1)
     }
 
-    /// The ready tasks that leave a register for each task which they pass: their positions, and the registers they add.
-    fn find_safe(&mut self, open: &[usize], safe: &mut Vec<(usize, i64)>) {
-        safe.clear();
-        let (mut free, mut least_free) = (self.free_registers.len() as i64, self.free_registers.len() as i64);
-        let growth = |task: usize| i64::from(self.operands[task].writes.is_some()) - self.dying(task).count() as i64;
-        safe.extend(
-            open.iter()
-                .enumerate()
-                .filter(|&(_, &task)| self.blockers[task] == 0)
-                .map(|(at, &task)| (at, growth(task))),
-        );
-        let (passed, mut next) = (&open[..safe.last().map_or(0, |last| last.0)], 1);
-        for (at, &task) in passed.iter().enumerate() {
-            for value in self.reads(task) {
+    fn takes_register(&self, task: usize) -> bool {
+        self.operands[task].writes.is_some() && self.dying(task).next().is_none()
+    }
+
+    /// How many open tasks, from the first, may take a register now and still leave one for each task that they pass.
+    fn count_roomy(&mut self, open: &[usize]) -> usize {
+        let (mut free, mut passed) = (self.free_registers.len(), 0);
+        let mut has_room = free > 0;
+        while has_room && passed < open.len() {
+            for value in self.reads(open[passed]) {
                 self.readers[value] -= 1;
-                free += i64::from(self.readers[value] == 0);
+                free += usize::from(self.readers[value] == 0);
             }
-            if let Some(value) = self.operands[task].writes {
-                least_free = least_free.min(free - 1);
-                free -= i64::from(self.readers[value as usize] > 0);
+            if let Some(value) = self.operands[open[passed]].writes {
+                has_room = free > 1;
+                free -= usize::from(self.readers[value as usize] > 0);
             }
-            match safe[next] {
-                (ready, growth) if ready == at + 1 && growth > least_free => drop(safe.remove(next)),
-                (ready, _) => next += usize::from(ready == at + 1),
-            }
+            passed += 1;
         }
-        for &task in passed {
+        for &task in &open[..passed] {
             self.reads(task).for_each(|value| self.readers[value] += 1);
         }
+        passed.max(1)
     }
 
     fn earliest(&self, task: usize) -> u64 {

@@ -44,7 +44,7 @@ pub fn through_memory(code: &[Instr], trips: &[u64], add: &mut impl FnMut(usize,
         if !accesses.iter().any(|&at| code[at].is_store()) {
             continue;
         }
-        let is_uniform = accesses.iter().all(|&at| code[at].address.strides() == code[accesses[0]].address.strides());
+        let is_uniform = accesses.iter().all(|&at| code[at].address.moves_with(&code[accesses[0]].address));
         if is_uniform || accesses.len() > MAX_COMPARED {
             through_tiles(code, accesses, |instr| if is_uniform { instr.address.offset } else { 0 }, add);
             continue;

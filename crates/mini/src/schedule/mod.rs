@@ -232,6 +232,9 @@ fn schedule_cores(program: &Program, strategy: &Strategy, to_beat: u64, schedule
 
 /// Takes what a list strategy gives if that is faster. They unroll the loops, so they run only if no bound rules it out.
 fn try_lists(program: &Program, best: &mut Scheduled, to_beat: u64, scheduler: &Scheduler) {
+    if best.lower_bound.cycles >= best.cycles.min(to_beat) as f64 {
+        return;
+    }
     let floors = program.cores.iter().map(|nodes| bound::for_reordering(nodes, scheduler.model));
     let floor = floors.fold(best.lower_bound.cycles as u64, u64::max);
     for (strategy, name) in [(Strategy::CriticalPath, "critical-path"), (Strategy::Fifo, "fifo")] {

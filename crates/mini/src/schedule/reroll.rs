@@ -75,7 +75,7 @@ fn best_run(items: &[Item]) -> Option<(usize, usize)> {
 fn are_in_step(a: &Item, b: &Item, c: &Item) -> bool {
     let alike = |a: &Instr, b: &Instr| {
         (a.span, a.op, a.dest, a.sources, a.address.tensor) == (b.span, b.op, b.dest, b.sources, b.address.tensor)
-            && a.address.strides() == b.address.strides()
+            && a.address.moves_with(&b.address)
     };
     match (a, b, c) {
         (Item::Instr(a), Item::Instr(b), Item::Instr(c)) => {

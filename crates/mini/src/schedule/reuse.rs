@@ -47,9 +47,9 @@ fn find_reloads(code: &[Instr]) -> Vec<(usize, usize)> {
         .filter(|(_, instr)| instr.is_store() || (instr.op == Op::Load && instr.writes().is_some()))
     {
         let address = &instr.address;
-        let last_unlike = stores.get(&address.tensor).and_then(|&(last, before)| {
-            if code[last].address.strides() == address.strides() { before } else { Some(last) }
-        });
+        let last_unlike = stores
+            .get(&address.tensor)
+            .and_then(|&(last, before)| if code[last].address.moves_with(address) { before } else { Some(last) });
         let earlier = last_access.insert(address, at);
         if instr.is_store() {
             stores.insert(address.tensor, (at, last_unlike));

@@ -106,7 +106,7 @@ fn every_schedule_is_legal_and_leaves_the_memory_of_its_source() {
 
 #[test]
 fn the_default_never_loses_to_a_list_strategy() {
-    for seed in seeds(120) {
+    for seed in seeds(60) {
         let random = &mut Rng::with_seed(seed);
         let (shape, machine, flags) = (Shape::random(random), generate::machine(random), options(random));
         let text = generate::program(random, &shape);

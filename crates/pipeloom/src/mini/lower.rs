@@ -7,13 +7,19 @@ use pipeloom_mini::bridge::{self, Kernel};
 use super::with_any_machine;
 use crate::{Job, Lowered, Options, Program};
 
+/// Also what a kernel that states no target is taken to be for.
+const DEFAULT: &str = "Ascend910B3";
+
 pub(crate) fn lower(job: &mut Job) -> Result<Lowered> {
     let chosen = job.machine()?.filter(|machine| matches!(machine, Machine::Ascend(_)));
-    let machine = chosen.clone().map_or_else(|| pipeloom_machine::builtin("Ascend910B3"), Ok)?.into_ascend()?;
+    let machine = chosen.clone().map_or_else(|| pipeloom_machine::builtin(DEFAULT), Ok)?.into_ascend()?;
     let code = with_any_machine(job.read_mini()?)?;
     let kernel = bridge::to_hivm(&code, job.program.source())?;
     let hivm = with_flags(&kernel.text, &machine)?;
-    let (header, mut program) = (header(&kernel), hivm);
+    // Sync differs between the generations, and the kernel's attributes do not say which it has.
+    let is_other = machine.generation != Ascend::builtin(DEFAULT)?.generation;
+    let flag = if is_other { format!("--machine {} ", machine.name) } else { String::new() };
+    let (header, mut program) = (header(&kernel, &flag), hivm);
 
     let arguments: Vec<&str> = kernel.arguments.iter().map(|argument| argument.0.as_str()).collect();
     let summary = format!("made a kernel for {}, with the arguments ({})", machine.name, arguments.join(", "));
@@ -27,6 +33,9 @@ pub(crate) fn lower(job: &mut Job) -> Result<Lowered> {
         let warnings = std::mem::take(&mut job.report.warnings);
         (program, job.report) = (lowered.program, lowered.report);
         job.report.warnings.splice(..0, warnings);
+    }
+    if is_other {
+        job.report.note(format!("the kernel is right only for {}: give `{}` with it", machine.name, flag.trim_end()));
     }
     job.report.say(summary);
     job.report.set("arguments", arguments);
@@ -48,11 +57,11 @@ fn with_flags(text: &str, machine: &Ascend) -> Result<String> {
 }
 
 /// A comment that says how to launch the kernel.
-fn header(kernel: &Kernel) -> String {
+fn header(kernel: &Kernel, machine_flag: &str) -> String {
     let names: Vec<&str> = kernel.arguments.iter().map(|argument| argument.0.as_str()).collect();
     let arguments: String = kernel.arguments.iter().map(|(_, elements)| format!(" --arg random:{elements}")).collect();
     format!(
-        "// The arguments are f32 tensors: {}.\n// A launch: --blocks {}{arguments}\n",
+        "// The arguments are f32 tensors: {}.\n// A launch: {machine_flag}--blocks {}{arguments}\n",
         names.join(", "),
         kernel.blocks
     )

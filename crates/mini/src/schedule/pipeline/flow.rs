@@ -135,7 +135,7 @@ impl Flow {
         let pairs = accesses().flat_map(|from| accesses().map(move |to| (from, to)));
         let edge = |(from, to): (usize, usize)| {
             let (first, second, least) = (&self.code[from].address, &self.code[to].address, u64::from(from >= to));
-            let distance = if first.strides() == second.strides() {
+            let distance = if first.moves_with(second) {
                 self.distance(from, to).filter(|&distance| distance <= MAX_DISTANCE || !certain)?.min(MAX_DISTANCE)
             } else if certain {
                 return None;
@@ -159,7 +159,7 @@ impl Flow {
         let (first, second, least) = (&self.code[from].address, &self.code[to].address, i64::from(from >= to));
         let (gap, stride) = (first.offset - second.offset, first.stride(self.depth()));
         let distance = if stride == 0 { least } else { gap / stride };
-        let is_same = first.tensor == second.tensor && first.strides() == second.strides() && distance * stride == gap;
+        let is_same = first.tensor == second.tensor && first.moves_with(second) && distance * stride == gap;
         (is_same && distance >= least && (distance as u64) < self.iterations()).then_some(distance as u64)
     }
 
@@ -192,7 +192,7 @@ impl Flow {
             if let Some(operand) = self.hoist(load, reuse) {
                 return Some(operand);
             }
-        } else if stores().any(|store| store.strides() != address.strides() && interferes(store)) {
+        } else if stores().any(|store| !store.moves_with(address) && interferes(store)) {
             return None;
         }
         let moves_tile = |&at: &usize| {
