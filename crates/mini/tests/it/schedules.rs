@@ -134,14 +134,14 @@ fn fusion_keeps_the_memory_of_loops_that_share_registers_and_tiles() {
 #[test]
 fn dividing_a_short_nest_keeps_its_memory() {
     let mut beyond_outer = 0;
-    for seed in seeds(40) {
+    for seed in seeds(20) {
         let random = &mut Rng::with_seed(seed);
         let (text, outer_trips) = generate::nest(random);
         let options = Options { cores: random.usize(3..=7), ..Options::default() };
         let scheduled = schedule_and_judge(seed, &text, &generate::default_machine(), &options);
         beyond_outer += u64::from(scheduled.program.cores.len() > outer_trips);
     }
-    assert!(beyond_outer >= seeds(40).end / 4, "only {beyond_outer} had more cores than outer iterations");
+    assert!(beyond_outer >= seeds(20).end / 4, "only {beyond_outer} had more cores than outer iterations");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The blocks of the full test sets, whose optima OR-Tools CP-SAT has proved.
+//! The blocks in `PIPELOOM_DATA`, whose optima OR-Tools CP-SAT has proved.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
