@@ -80,7 +80,7 @@ fn change_loops(base: &Base, plan: &mut Plan, loops: &[usize], change: impl Fn(L
         let (op, new) = (base.loops[index], change(plan.loops[index]));
         let trips = new.trips.min(constant_trips(&base.module, op).unwrap_or(u32::MAX)).min(base.most_trips(op)).max(1);
         let lead = if base.is_twin(op) && new.lead > 0 { trips } else { new.lead.min(trips) };
-        plan.loops[index] = LoopPlan { trips, lead };
+        plan.loops[index] = LoopPlan { trips, lead: if base.module.kind(op) == OpKind::For { lead } else { 0 } };
     }
 }
 

@@ -2,7 +2,7 @@
 
 use pipeloom_base::{ErrorKind, Finding, FindingKind, Result, Space};
 use pipeloom_clock::Estimate;
-use pipeloom_ir::{Module, OpKind, SyncOp};
+use pipeloom_ir::{Module, OpId, OpKind, SyncOp};
 use pipeloom_sim::Kernel;
 use pipeloom_sync::Aliasing;
 
@@ -36,7 +36,7 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     functions.dedup_by_key(|function| function.1);
     let target = Target { machine: request.machine, functions, aliasing: aliasing(&kernel, request) };
     let estimate = judge.time(input)?;
-    let faults = judge.check_input(input, sync_count(input) > 0)?;
+    let mut faults = judge.check_input(input, local_sync(input).next().is_some())?;
     let is_short = estimate.is_none_or(|estimate| estimate.cycles <= MOST_CYCLES_WITH_VALUES);
     // An op that is out of bounds is skipped, and leaves values that mean nothing.
     let driver = Driver { judge, target, with_values: is_short && !faults.is_out_of_bounds() };
@@ -47,14 +47,21 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     let cycles_before = estimate.filter(|_| has_sync).map(|estimate| estimate.cycles.round() as u64);
     let is_no_faster = best.cycles().is_none_or(|cycles| Some(cycles) >= cycles_before) || !best.verdict.is_clean();
     // Flags that are sound on this launch may not be on others, so `--keep-sync` keeps what it added.
-    let has_additions = request.mode == Mode::KeepSync && sync_count(&best.module) != sync_count(input);
-    let (best, outcome) = match (has_sync, faults.is_as_clean_as(&best.verdict)) {
-        (false, _) => (best, Outcome::Synchronised),
-        (true, true) if has_additions => (best, Outcome::Repaired),
-        (true, true) if is_no_faster => (driver.assess(input.clone(), Vec::new())?, Outcome::Unchanged),
-        (true, true) => (best, Outcome::Faster),
-        (true, false) => (best, Outcome::Repaired),
+    let has_additions = request.mode == Mode::KeepSync && !has_same_sync(input, &best.module);
+    let mut outcome = match (has_sync, faults.is_as_clean_as(&best.verdict)) {
+        (false, _) => Outcome::Synchronised,
+        (true, true) if has_additions => Outcome::Repaired,
+        (true, true) if is_no_faster => Outcome::Unchanged { is_proved: driver.is_proved(input) },
+        (true, true) => Outcome::Faster,
+        (true, false) => Outcome::Repaired,
     };
+    // With no launch given, the checker has looked for such faults already.
+    if outcome == (Outcome::Unchanged { is_proved: false }) && best.verdict.is_clean() && !request.is_invented {
+        faults.findings.extend(driver.judge.faults_removed(input, &best.module)?);
+        outcome = if faults.is_clean() { outcome } else { Outcome::Repaired };
+    }
+    let best =
+        if matches!(outcome, Outcome::Unchanged { .. }) { driver.assess(input.clone(), Vec::new())? } else { best };
     let is_gone = |fault: &&Finding| has_sync && best.verdict.errors().all(|error| error.kind != fault.kind);
     Ok(Scheduled {
         outcome,
@@ -69,8 +76,13 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     })
 }
 
-fn sync_count(module: &Module) -> usize {
-    module.walk(module.root()).filter_map(|op| SyncOp::decode(module, op)).filter(SyncOp::is_local).count()
+fn local_sync(module: &Module) -> impl Iterator<Item = OpId> {
+    module.walk(module.root()).filter(|&op| SyncOp::decode(module, op).is_some_and(|sync| sync.is_local()))
+}
+
+/// `edited` must have begun as a clone of `module`.
+fn has_same_sync(module: &Module, edited: &Module) -> bool {
+    local_sync(module).eq(local_sync(edited))
 }
 
 fn aliasing(kernel: &Kernel, request: &Request) -> Aliasing {
@@ -93,6 +105,12 @@ impl Driver<'_> {
             last.cycles = estimate.cycles.round() as u64;
         }
         Ok(Candidate { module, steps, estimate, verdict })
+    }
+
+    /// Whether the flags within each core are enough for every launch: completing them changes nothing.
+    fn is_proved(&self, input: &Module) -> bool {
+        let mut completed = input.clone();
+        self.target.synchronise(&mut completed, true).is_ok() && has_same_sync(input, &completed)
     }
 
     /// Barriers alone count only if they are enough: a kernel has those of its cross-core flags from the start.

@@ -1,6 +1,6 @@
 //! Times and checks kernels on the launch of a request.
 
-use pipeloom_base::{BufferId, Finding, FindingKind, Label, Result};
+use pipeloom_base::{BufferId, ErrorKind, Finding, FindingKind, Label, Result};
 use pipeloom_check::{Checks, Report};
 use pipeloom_clock::Estimate;
 use pipeloom_ir::Module;
@@ -104,6 +104,17 @@ impl<'a> Judge<'a> {
         // Only the checker's own search can tell a fault of the kernel from one of invented arguments.
         let needs_values = doubts.iter().any(|doubt| doubt.kind == FindingKind::UninitializedRead);
         Ok(Verdict { findings: self.explore(module, needs_values)?.findings, doubts, ..verdict })
+    }
+
+    /// The errors that the checker's own launches show in `input`, if they show none in `output`.
+    pub fn faults_removed(&self, input: &Module, output: &Module) -> Result<Vec<Finding>> {
+        let explore = |module| match self.explore(module, false) {
+            // The kernel may accept only such launches as the user's.
+            Err(error) if error.kind != ErrorKind::Interrupted => Ok(None),
+            report => report.map(Some),
+        };
+        let Some(before) = explore(input)?.filter(Report::has_errors) else { return Ok(Vec::new()) };
+        Ok(if explore(output)?.is_some_and(|after| !after.has_errors()) { before.findings } else { Vec::new() })
     }
 
     fn checking(&self, with_values: bool) -> pipeloom_check::Options<'a> {

@@ -58,8 +58,11 @@ pub struct Request<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Faster,
-    /// The input was sound, and nothing faster was found.
-    Unchanged,
+    /// The checker found no fault in the input, and the search nothing faster.
+    Unchanged {
+        /// Whether the flags within each core are known to be right for all launches.
+        is_proved: bool,
+    },
     /// The input had no synchronisation.
     Synchronised,
     Repaired,

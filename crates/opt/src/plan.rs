@@ -1,7 +1,7 @@
 //! The decisions that make one schedule, and the building of a kernel from them.
 
 use pipeloom_base::{Pipe, Result, Space};
-use pipeloom_ir::{Attr, BlockId, Module, OpId, ValueId};
+use pipeloom_ir::{Attr, BlockId, Module, OpId, OpKind, ValueId};
 use pipeloom_machine::Generation;
 use pipeloom_sync::{Analysis, Shared};
 
@@ -92,7 +92,9 @@ impl<'a> Base<'a> {
         }
         let Formed { mut module, had_batches, is_halved, lowered } = bring_into(form, input, target)?;
         let shared: Vec<Shared> = target.entries().map(|func| Shared::new(&module, func, &target.aliasing)).collect();
-        let can_unroll = |module: &Module, op| loops::is_flexible(module, op) && loops::has_pipe_work(module, op);
+        let can_unroll = |module: &Module, op| {
+            (loops::is_flexible(module, op) || loops::is_plain_while(module, op)) && loops::has_pipe_work(module, op)
+        };
         let find_twins = |module: &Module| {
             Twins::find(module, halves?).filter(|it| it.loops.iter().all(|&op| can_unroll(module, op)))
         };
@@ -197,6 +199,10 @@ impl<'a> Base<'a> {
     fn unroll(&self, module: &mut Module, plan: &Plan) -> Vec<InStep> {
         let (mut twin_blocks, mut depth) = (Both::<Vec<BlockId>>::default(), 1);
         for (&op, it) in self.loops.iter().zip(&plan.loops) {
+            if module.kind(op) == OpKind::While {
+                loops::unroll_while(module, op, it.trips);
+                continue;
+            }
             let half = self.twins.as_ref().and_then(|twins| twins.loops.iter().position(|&twin| twin == op));
             let trips = loops::constant_trips(module, op).filter(|_| half.is_none());
             let parts = if it.trips > 1 || it.lead > 0 && half.is_some() {

@@ -14,7 +14,7 @@ use crate::judge::Judge;
 use crate::plan::{Base, Built, LoopPlan, Plan};
 
 /// The effort of one search: ops built, plus instructions timed at [`INSTRUCTIONS_PER_OP`].
-const EFFORT: u64 = 50_000;
+const EFFORT: u64 = 33_000;
 /// Without loops, the first order is most of the gain.
 const EFFORT_WITHOUT_LOOPS: u64 = 2_000;
 const INSTRUCTIONS_PER_OP: u64 = 16;

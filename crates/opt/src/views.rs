@@ -145,15 +145,20 @@ pub fn touches(module: &Module, op: OpId) -> SmallVec<[Touch; 4]> {
             }
         }
     }
-    if let Some(accumulator) = accumulator(module, op).filter(|_| starts_sum(module, op) == Some(true)) {
+    if let Some(accumulator) = whole_accumulator(module, op).filter(|_| starts_sum(module, op) == Some(true)) {
         touches.iter_mut().filter(|touch| touch.value == accumulator).for_each(|touch| touch.reads = false);
     }
     touches
 }
 
-/// The buffer that an `mmadL1` adds to.
-pub fn accumulator(module: &Module, op: OpId) -> Option<ValueId> {
-    matches!(module.kind(op), OpKind::MmadL1 | OpKind::BatchMmadL1).then(|| module.operand(op, "c"))?
+/// The buffer that an `mmadL1` adds to, if it is sure to reach all of it. With a size of 0 it does nothing.
+pub fn whole_accumulator(module: &Module, op: OpId) -> Option<ValueId> {
+    const FRACTAL: u64 = 16;
+    let accumulator = (module.kind(op) == OpKind::MmadL1).then(|| module.operand(op, "c"))??;
+    let size = |name| u64::try_from(module.const_int(module.operand(op, name)?)?).ok().filter(|&size| size > 0);
+    let [rows, columns, _] = [size("real_m")?, size("real_n")?, size("real_k")?].map(|size| size.div_ceil(FRACTAL));
+    let reached = rows.checked_mul(columns)?.checked_mul(FRACTAL * FRACTAL)?;
+    (reached >= module.memref(root(module, accumulator))?.count()?).then_some(accumulator)
 }
 
 fn starts_sum(module: &Module, mmad: OpId) -> Option<bool> {

@@ -59,7 +59,11 @@ impl Program {
             let text = pipeloom_mini::decode(&bytes).map_err(|error| error.note(format!("in `{name}`")))?;
             return Ok(Program { source: Arc::new(Source::new(name, text)), language: Language::Mini });
         }
-        Ok(Program::from_source(Source::from_bytes(name, bytes)))
+        let source = Source::from_bytes(name.clone(), bytes);
+        if source.text().trim().is_empty() {
+            return Err(base::Error::bad_input(format!("`{name}` is empty")).into());
+        }
+        Ok(Program::from_source(source))
     }
 
     fn from_source(source: Source) -> Program {

@@ -24,12 +24,13 @@ fn main() -> ExitCode {
         eprintln!("usage: stress place|keep|schedule FIRST COUNT [FOLDER]\n       stress show SEED");
         return ExitCode::from(2);
     };
-    let (mut sound, mut reordered, mut refused, mut failed) = (0, 0, 0, 0);
+    let (mut sound, mut reordered, mut unproved, mut refused, mut failed) = (0, 0, 0, 0, 0);
     for seed in first..first.saturating_add(count) {
         let panicked =
             |_| Err(Box::new(Failure { reason: "panicked".to_owned(), input: generate(seed).text, output: None }));
         match std::panic::catch_unwind(|| trial(seed, stage)).unwrap_or_else(panicked) {
             Ok(Outcome::Sound { reordered: it_was }) => (sound, reordered) = (sound + 1, reordered + u64::from(it_was)),
+            Ok(Outcome::Unproved) => unproved += 1,
             Ok(Outcome::Refused) => refused += 1,
             Err(failure) => {
                 failed += 1;
@@ -42,7 +43,9 @@ fn main() -> ExitCode {
             }
         }
     }
-    println!("{sound} sound ({reordered} of them reordered), {refused} refused, {failed} failed");
+    println!(
+        "{sound} sound ({reordered} of them reordered), {unproved} returned unproved, {refused} refused, {failed} failed"
+    );
     ExitCode::from(u8::from(failed > 0))
 }
 

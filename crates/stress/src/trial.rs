@@ -31,6 +31,8 @@ pub enum Stage {
 pub enum Outcome {
     /// Every launch checked clean and gave the bits of program order.
     Sound { reordered: bool },
+    /// A spoilt input, whose fault its own launch hides, came back as it was, with a note that it is not proved.
+    Unproved,
     /// The scheduler said that the buffers do not fit, or that it cannot give them addresses.
     Refused,
 }
@@ -70,14 +72,16 @@ impl Trial<'_> {
         let faulty = generated.faulty.as_ref().filter(|_| stage != Stage::Keep && self.rng.bool());
         let mut module =
             faulty.map_or(Ok(original.clone()), |text| pipeloom_ir::parse(text)).map_err(during("parsing"))?;
+        let mut is_spoilt = false;
         if stage == Stage::Keep || (stage == Stage::Schedule && self.rng.bool()) {
             self.place(&mut module, false)?;
             if stage == Stage::Keep || self.rng.bool() {
                 self.spoil(&mut module);
+                is_spoilt = true;
             }
         }
         self.input = Some(module.clone());
-        let mut reordered = false;
+        let (mut reordered, mut is_unproved) = (false, false);
         if stage == Stage::Schedule {
             let request = Request {
                 kernel: None,
@@ -92,6 +96,7 @@ impl Trial<'_> {
                 Err(error) if is_refusal(&error) => return Ok(Outcome::Refused),
                 other => other.map_err(during("scheduling"))?,
             };
+            is_unproved = scheduled.outcome == pipeloom_opt::Outcome::Unchanged { is_proved: false };
             (reordered, module) = (scheduled.steps.len() > 1, scheduled.module);
         } else {
             if let ([cube, vector], Some(_)) = (&functions(&module)?[..], faulty) {
@@ -102,8 +107,10 @@ impl Trial<'_> {
         }
         let output = self.output.insert(module);
         pipeloom_ir::verify(output).map_err(during("verifying the output"))?;
-        compare(generated, &original, output)?;
-        Ok(Outcome::Sound { reordered })
+        match compare(generated, &original, output) {
+            Err(_) if is_unproved && is_spoilt => Ok(Outcome::Unproved),
+            compared => compared.map(|()| Outcome::Sound { reordered }),
+        }
     }
 
     fn place(&self, module: &mut Module, keep_existing: bool) -> Result<(), String> {

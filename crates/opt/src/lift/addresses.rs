@@ -114,7 +114,7 @@ fn branch_results(module: &Module, end: OpId) -> Option<impl Iterator<Item = (Va
 /// The loops that start a matrix sum on their first trip, each with its accumulator.
 fn first_sums(module: &Module, func: OpId) -> Vec<(OpId, ValueId)> {
     let sum = |mmad| {
-        let accumulator = views::root(module, views::accumulator(module, mmad)?);
+        let accumulator = views::root(module, views::whole_accumulator(module, mmad)?);
         let mut loops = Vec::new();
         first_value(module, module.operand(mmad, "init_condition")?, 8, &mut loops).filter(|&starts| starts != 0)?;
         Some((module.ancestors(mmad).filter(|op| loops.contains(op)).last()?, accumulator))

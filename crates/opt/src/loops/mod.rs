@@ -1,13 +1,15 @@
-//! Transformations of `scf.for`. Each keeps the order in which dependent ops run, for every trip count.
+//! Transformations of loops. Each keeps the order in which dependent ops run, for every trip count.
 
 mod hoist;
 mod prefetch;
 mod unroll;
+mod unroll_while;
 mod widen;
 
 pub use hoist::{hoist, invariants};
 pub use prefetch::prefetch;
 pub use unroll::{constant_trips, flatten_short_loops, unroll, write_out};
+pub use unroll_while::{is_plain_while, unroll_while};
 pub use widen::widen_loads;
 
 use pipeloom_ir::{Class, Module, OpId, OpKind};

@@ -47,6 +47,10 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
         return Ok(Scheduled { program: None, cycles_before, cycles_after, report: job.finish() });
     }
     job.report.say(format!("{heading}: {}", verdict(&result)));
+    if result.outcome == (Outcome::Unchanged { is_proved: false }) {
+        job.report
+            .note("the input's flags were not proved right for all launches; `--keep-sync` adds what they may lack");
+    }
     describe_repairs(job, &result.repaired);
     describe_steps(job, &result);
     describe_limits(job, &result, machine);
@@ -55,7 +59,7 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
         let clock = job.clock_options();
         let timeline =
             |kernel| pipeloom_clock::profile_with_timeline(kernel, &launch, &clock, shown).map(|timed| timed.1);
-        if cycles_before.is_some() && result.outcome != Outcome::Unchanged {
+        if cycles_before.is_some() && !matches!(result.outcome, Outcome::Unchanged { .. }) {
             job.report.timelines.push(timeline(&kernel)?);
             job.report.marks = result.repaired;
         }
@@ -74,7 +78,7 @@ pub(crate) fn schedule(job: &mut Job) -> Result<Scheduled> {
 fn verdict(result: &pipeloom_opt::Scheduled) -> String {
     let after = grouped(result.cycles_after);
     match (result.outcome, result.cycles_before) {
-        (Outcome::Unchanged, _) => format!("unchanged, as nothing beats its estimated {after} cycles"),
+        (Outcome::Unchanged { .. }, _) => format!("unchanged, as nothing beats its estimated {after} cycles"),
         (Outcome::Faster, Some(before)) => {
             let speedup = before as f64 / result.cycles_after.max(1) as f64;
             format!("{speedup:.2}x faster, from {} to {after} estimated cycles", grouped(before))
@@ -101,7 +105,7 @@ fn describe_repairs(job: &mut Job, repaired: &[Finding]) {
 fn describe_steps(job: &mut Job, result: &pipeloom_opt::Scheduled) {
     let outcome = match result.outcome {
         Outcome::Faster => "faster",
-        Outcome::Unchanged => "unchanged",
+        Outcome::Unchanged { .. } => "unchanged",
         Outcome::Synchronised => "synchronised",
         Outcome::Repaired => "repaired",
     };

@@ -78,11 +78,17 @@ impl Merger<'_> {
                 next = next.map(|at| at + 1);
                 continue;
             }
-            let objection = |side: Side| match items[side].get(next[side]) {
-                Some(item) if pairs.iter().all(|pair| pair[side] != next[side]) => {
+            let objection = |side: Side, at: usize| match items[side].get(at) {
+                Some(item) if pairs.iter().all(|pair| pair[side] != at) => {
                     self.objection(side, item, &items[1 - side][next[1 - side]..])
                 }
                 _ => Objection::Partner,
+            };
+            // Where the old flags hang, the accesses behind the waits tell which wait lacks its set.
+            let objection = |side: Side| {
+                let access = (next[side]..items[side].len()).find(|&at| !items[side][at].accesses.is_empty());
+                let own = objection(side, next[side]);
+                (own, (own == Objection::Flag).then(|| access.map_or(Objection::Partner, |at| objection(side, at))))
             };
             side = if objection(1 - side) < objection(side) { 1 - side } else { side };
             turns.extend(self.take(side, &items[side][next[side]]));
