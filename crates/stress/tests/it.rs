@@ -27,6 +27,15 @@ fn schedules_are_sound() {
 }
 
 #[test]
+fn rare_shapes_are_sound() {
+    // A product of size 0, flags with no first set, a value that leaves a branch after its last op, an accumulator
+    // that shares its address, and a flag between trips that lies inside a branch.
+    for seed in [333, 533, 12573, 17311, 23070] {
+        assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_seed_gives_one_kernel() {
     assert_eq!(generate(7).text, generate(7).text);
     assert_ne!(generate(7).text, generate(8).text);

@@ -111,10 +111,15 @@ fn branch_results(module: &Module, end: OpId) -> Option<impl Iterator<Item = (Va
     Some(module.results(branch).iter().copied().zip(values))
 }
 
-/// The loops that start a matrix sum on their first trip, each with its accumulator.
+/// The loops that start a matrix sum on their first trip, each with its accumulator, which nothing writes earlier.
+/// If such a loop has no trip, the accumulator was never written, and what it holds is taken not to matter.
 fn first_sums(module: &Module, func: OpId) -> Vec<(OpId, ValueId)> {
+    let mut touched = FxHashSet::default();
     let sum = |mmad| {
-        let accumulator = views::root(module, views::whole_accumulator(module, mmad)?);
+        let accumulator = views::whole_accumulator(module, mmad).map(|view| views::root(module, view));
+        let accumulator = accumulator.filter(|root| !touched.contains(root));
+        touched.extend(touches(module, mmad).iter().filter(|touch| touch.writes).map(|touch| touch.root));
+        let accumulator = accumulator?;
         let mut loops = Vec::new();
         first_value(module, module.operand(mmad, "init_condition")?, 8, &mut loops).filter(|&starts| starts != 0)?;
         Some((module.ancestors(mmad).filter(|op| loops.contains(op)).last()?, accumulator))

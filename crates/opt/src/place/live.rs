@@ -1,6 +1,7 @@
 //! When each logical buffer holds something that will be read.
 //!
-//! Time is the position of an op in the text, counting only ops with effects. An op with regions has two positions.
+//! Time is the position of an op in the text, counting only ops with effects. An op with regions also has a position
+//! at the end of each, so that what leaves a branch is still live after its last op.
 
 use std::ops::RangeInclusive;
 
@@ -60,11 +61,9 @@ impl Lives {
     fn number(&mut self, module: &Module, op: OpId) {
         let start = self.ops.len() as u32;
         self.ops.push(op);
-        let children = module.child_blocks(op).flat_map(|block| module.ops(block));
-        children
-            .filter(|&inner| !is_pure(module, inner) && module.next_op(inner).is_some())
-            .for_each(|inner| self.number(module, inner));
-        if !module.regions(op).is_empty() {
+        for block in module.child_blocks(op) {
+            let effects = module.ops(block).filter(|&inner| !is_pure(module, inner) && module.next_op(inner).is_some());
+            effects.for_each(|inner| self.number(module, inner));
             self.ops.push(op);
         }
         self.extents.insert(op, (start, self.ops.len() as u32 - 1));

@@ -130,7 +130,8 @@ impl Pair<'_> {
         let (program, around) = (self.program, carrier(&flag));
         let (prime, drain) = (program.steps[around].before, program.steps[around].after);
         let (waited, set) = (program.slots[flag.wait].whole.1, program.slots[flag.set].whole.0);
-        let frees_id = period(&flag) == 1 && waited < set;
+        // A flag inside a branch stays raised on the paths that skip it.
+        let frees_id = period(&flag) == 1 && waited < set && program.blocks[flag.home].owner == Some(around);
         let ranges = if frees_id { vec![(prime, waited), (set, drain)] } else { vec![(prime, drain)] };
         let mut lanes: SmallVec<[usize; 4]> =
             (0..self.ids_to_carry()).filter(|&lane| self.busy[lane].is_free(&ranges)).collect();
