@@ -140,8 +140,10 @@ fn reachable(module: &Module, entry: OpId) -> Vec<OpId> {
 /// With `cf` branches, a buffer that is allocated repeatedly could be live twice.
 fn refuse_passed_buffers(module: &Module, func: OpId) -> Result<()> {
     let is_repeated = |root| is_logical(module, root) && module.def_block(root) != Some(module.body(func));
+    // A `select` may pass it on too.
     let passes = |&op: &OpId| {
-        module.kind(op).class() == Class::Terminator && views::touches(module, op).iter().any(|it| is_repeated(it.root))
+        (module.kind(op).class() == Class::Terminator || module.kind(op) == OpKind::Select)
+            && views::touches(module, op).iter().any(|it| is_repeated(it.root))
     };
     module.walk(func).find(passes).map_or(Ok(()), |op| {
         Err(Error::unsupported("cannot give an address to a buffer that is passed on in a function with `cf` branches")

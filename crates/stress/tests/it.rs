@@ -33,6 +33,8 @@ fn rare_shapes_are_sound() {
     for seed in [333, 533, 12573, 17311, 23070] {
         assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
     }
+    // A `select` hands a buffer to the next trip, in a function with `cf` branches.
+    assert_eq!(outcomes(Stage::Schedule, 66477..66478), [Outcome::Refused]);
 }
 
 #[test]
