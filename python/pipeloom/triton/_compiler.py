@@ -83,15 +83,20 @@ def specialise(
     return Unit(ttir, tuple(sorted(options.items())), target)
 
 
-@functools.lru_cache(maxsize=256)
-def to_hivm(unit: Unit) -> str:
-    """The module as it is before it becomes library calls, with the Python lines that it came from."""
+def to_linalg(unit: Unit) -> str:
+    """What Triton dumps as `kernel.ttadapter.mlir`."""
     settings = ascend.NPUOptions(**dict(unit.options))
     try:
         with _line_info():
-            linalg = ascend.ttir_to_linalg(unit.ttir, vars(settings), settings, named_ops=True)
+            return str(ascend.ttir_to_linalg(unit.ttir, vars(settings), settings, named_ops=True))
     except subprocess.CalledProcessError as error:
         raise CompileError(_reasons("triton-adapter-opt", error.stderr.decode(errors="replace"))) from None
+
+
+@functools.lru_cache(maxsize=256)
+def to_hivm(unit: Unit) -> str:
+    """The module as it is before it becomes library calls, with the Python lines that it came from."""
+    settings, linalg = ascend.NPUOptions(**dict(unit.options)), to_linalg(unit)
     flags = [f"--{flag}={value}" for name, flag in _FLAGS.items() if (value := getattr(settings, name)) is not None]
     compiler = Path(ascendnpuir.__file__).parent / "bin" / "bishengir-compile"
     with tempfile.TemporaryDirectory() as folder:
