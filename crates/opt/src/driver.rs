@@ -127,6 +127,7 @@ impl Driver<'_> {
         let candidate = |source: &Module, what: &str| {
             let mut module = source.clone();
             self.target.synchronise(&mut module, keeps)?;
+            self.target.require_same_rotation(source, &module)?;
             self.assess(module, vec![Step { what: what.to_owned(), span: None, cycles: 0 }])
         };
         let plain = candidate(input, if keeps { "add the missing flags" } else { "place flags, in the given order" })?;

@@ -91,6 +91,7 @@ impl<'a> Base<'a> {
             return Ok(None);
         }
         let Formed { mut module, had_batches, is_halved, lowered } = bring_into(form, input, target)?;
+        target.require_same_rotation(input, &module)?;
         let shared: Vec<Shared> = target.entries().map(|func| Shared::new(&module, func, &target.aliasing)).collect();
         let can_unroll = |module: &Module, op| {
             (loops::is_flexible(module, op) || loops::is_plain_while(module, op)) && loops::has_pipe_work(module, op)
@@ -162,6 +163,7 @@ impl<'a> Base<'a> {
         if twins.map(|it| it.1).any(|it| it.lead > 0) {
             self.rotate(&mut module, &mut in_step);
         }
+        self.target.require_same_rotation(&self.module, &module)?;
         let pinned: Vec<_> = functions().flat_map(|(func, _)| lift::pinned_bytes(&module, func)).collect();
         if let Some(tactic) = plan.tactic {
             let room = Space::ALL.map(|space| place::free_bytes(self.target.machine, space, &pinned));

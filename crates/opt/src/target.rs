@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use pipeloom_base::{CoreKind, Error, Result, Space};
-use pipeloom_ir::{Class, Module, OpId, OpKind, ValueId, kernel};
+use pipeloom_ir::{Module, OpId, OpKind, ValueId, kernel};
 use pipeloom_machine::{Ascend, Generation};
 use pipeloom_sync::{Aliasing, Analysis};
 
-use crate::lift;
 use crate::mixed::Both;
 use crate::place::{self, InPlace, Placement};
 use crate::scalarise::scalarise;
 use crate::views::{self, is_logical};
+use crate::{lift, loops};
 
 /// The machine, and the kernel's functions.
 #[derive(Clone)]
@@ -59,6 +59,17 @@ impl Target<'_> {
             functions.into_iter().try_for_each(|func| scalarise(&mut module, func))?;
         }
         Ok(module)
+    }
+
+    /// The loops by which a buffer with several addresses rotates depend on which of them yield it, and that can change.
+    pub fn require_same_rotation(&self, input: &Module, output: &Module) -> Result<()> {
+        let mut rotating = self.entries().flat_map(|func| output.walk(func)).filter(|&op| loops::rotates(output, op));
+        let depth = |module: &Module, op| module.rotating_loops(op).into_iter().count();
+        let differs = |&op: &OpId| op.index() < input.op_count() && depth(input, op) != depth(output, op);
+        rotating.find(differs).map_or(Ok(()), |op| {
+            Err(Error::unsupported("cannot give buffers addresses without changing which address this one has")
+                .label(input.span(op), "it has several, and is carried round a loop"))
+        })
     }
 
     /// Gives addresses to the buffers that lack them, and places flags. Every op stays where it is.
@@ -140,10 +151,9 @@ fn reachable(module: &Module, entry: OpId) -> Vec<OpId> {
 /// With `cf` branches, a buffer that is allocated repeatedly could be live twice.
 fn refuse_passed_buffers(module: &Module, func: OpId) -> Result<()> {
     let is_repeated = |root| is_logical(module, root) && module.def_block(root) != Some(module.body(func));
-    // A `select` may pass it on too.
     let passes = |&op: &OpId| {
-        (module.kind(op).class() == Class::Terminator || module.kind(op) == OpKind::Select)
-            && views::touches(module, op).iter().any(|it| is_repeated(it.root))
+        module.kind(op) != OpKind::Call
+            && views::touches(module, op).iter().any(|it| it.escapes && is_repeated(it.root))
     };
     module.walk(func).find(passes).map_or(Ok(()), |op| {
         Err(Error::unsupported("cannot give an address to a buffer that is passed on in a function with `cf` branches")

@@ -29,12 +29,15 @@ fn schedules_are_sound() {
 #[test]
 fn rare_shapes_are_sound() {
     // A product of size 0, flags with no first set, a value that leaves a branch after its last op, an accumulator
-    // that shares its address, and a flag between trips that lies inside a branch.
-    for seed in [333, 533, 12573, 17311, 23070] {
+    // that shares its address, a flag between trips that lies inside a branch, a multi-buffer that an inner loop hands
+    // on, and a write through a `select`.
+    for seed in [333, 533, 12573, 17311, 23070, 80626, 82246] {
         assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
     }
-    // A `select` hands a buffer to the next trip, in a function with `cf` branches.
-    assert_eq!(outcomes(Stage::Schedule, 66477..66478), [Outcome::Refused]);
+    // A `select`, or an inner loop, hands a buffer to the next trip, in a function with `cf` branches.
+    for seed in [66477, 84474] {
+        assert_eq!(outcomes(Stage::Schedule, seed..seed + 1), [Outcome::Refused], "seed {seed}");
+    }
 }
 
 #[test]

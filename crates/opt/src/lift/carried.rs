@@ -176,7 +176,8 @@ impl Uses {
                 *last = (op, if last.0 == op { last.1 + 1 } else { 1 });
                 // What is written through a `select` cannot be followed.
                 if touch.writes || module.kind(op) == OpKind::Select {
-                    uses.last_write.insert(touch.root, if touch.escapes { usize::MAX } else { position });
+                    let last = uses.last_write.entry(touch.root).or_default();
+                    *last = if touch.escapes { usize::MAX } else { position.max(*last) };
                 }
             }
         }
