@@ -141,12 +141,15 @@ def test_the_step_limit_ends_an_endless_kernel() -> None:
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_the_gil_is_released_and_ctrl_c_stops_the_work() -> None:
+def test_the_gil_is_released_and_ctrl_c_stops_the_work(request) -> None:
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     # The timer's thread can send its signal only if the call lets go of the GIL.
     timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         timer.start()
-        pipeloom.run(ENDLESS, max_steps=2**62)
+        pipeloom.run(ENDLESS, max_steps=10**10)
     time.sleep(0.3)
     used = time.process_time()
     time.sleep(0.3)

@@ -168,11 +168,6 @@ impl Module {
         self.values.len()
     }
 
-    /// One more than the largest [`BlockId::index`].
-    pub fn block_count(&self) -> usize {
-        self.blocks.len()
-    }
-
     #[inline]
     pub fn kind(&self, op: OpId) -> OpKind {
         self.ops[op].kind
