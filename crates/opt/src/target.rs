@@ -64,7 +64,7 @@ impl Target<'_> {
     /// The loops by which a buffer with several addresses rotates depend on which of them yield it, and that can change.
     pub fn require_same_rotation(&self, input: &Module, output: &Module) -> Result<()> {
         let mut rotating = self.entries().flat_map(|func| output.walk(func)).filter(|&op| loops::rotates(output, op));
-        let depth = |module: &Module, op| module.rotating_loops(op).into_iter().count();
+        let depth = |module: &Module, op| module.rotating_loops(op).len();
         let differs = |&op: &OpId| op.index() < input.op_count() && depth(input, op) != depth(output, op);
         rotating.find(differs).map_or(Ok(()), |op| {
             Err(Error::unsupported("cannot give buffers addresses without changing which address this one has")
