@@ -77,7 +77,7 @@ impl View {
     }
 
     /// The smallest range of bytes that holds every element, or `None` when there are no elements.
-    #[inline]
+    #[inline(always)]
     pub fn extent(&self) -> Option<std::ops::Range<i64>> {
         // Nearly every view has small, positive sizes and strides, and then nothing can overflow.
         let (mut reach, mut all_bits) = (0i64, (self.base | self.offset) >> 24);

@@ -109,6 +109,9 @@ impl Timer<'_> {
     fn cost(&mut self, work: &Work<'_>) -> Cost {
         let costs = &self.machine.costs;
         match (work.kind, &mut self.site) {
+            (WorkKind::Tensor, Some((site, memo))) if let Some(repeat) = work.repeat => {
+                memo.repeated_cost(repeat, || site.cost(costs, work.pipe, work.operands))
+            }
             (WorkKind::Tensor, Some((site, memo))) if work.pipe == Pipe::V && !self.at.trips.is_empty() => {
                 memo.cost(work.accesses, || site.cost(costs, work.pipe, work.operands))
             }

@@ -1,9 +1,10 @@
 //! One function, decoded into flat instructions over numbered slots.
 
-use pipeloom_base::{DType, Operand, Pipe, Space, View};
+use pipeloom_base::{Access, DType, Operand, Pipe, Space, View};
 use pipeloom_compute::TensorOp;
 use pipeloom_ir::OpId;
 
+use crate::Values;
 use crate::event::{CrossMode, UnitFlag};
 use crate::scalar::Scalar;
 use crate::views::{Field, MakeView};
@@ -138,6 +139,19 @@ pub(crate) struct TensorSite {
     pub sync_arguments: Option<usize>,
     /// Each mode with the position of its condition. The first that holds applies.
     pub unit_flags: Vec<(Option<usize>, UnitFlag)>,
+    /// What the op touches, if its operands are constants and it stays within the memories on chip.
+    pub fixed_accesses: Option<Box<[Access]>>,
+}
+
+impl TensorSite {
+    /// Whether the op hides no flag or barrier, and so never waits.
+    pub fn is_one_instruction(&self) -> bool {
+        self.pipe != Pipe::M && !self.drains && self.unit_flags.is_empty()
+    }
+
+    pub fn is_computed(&self, values: Values) -> bool {
+        self.needed || values == Values::All
+    }
 }
 
 /// Unless said otherwise, the input is the id.

@@ -133,6 +133,8 @@ pub struct Work<'a> {
     /// memory of this core, or of the block's core that has such a memory.
     pub accesses: &'a [Access],
     pub unit_flag: UnitFlag,
+    /// Instructions of one op that have the same number here have the same operands.
+    pub repeat: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -75,7 +75,7 @@ impl<'m> Kernel<'m> {
         pipeloom_ir::require_modelled(module, &entry)?;
         check_signatures(module, &entry)?;
         let mut traits = Traits::default();
-        let setting = |core| Setting { core, entry: &entry, generation: machine.generation };
+        let setting = |core| Setting { core, entry: &entry, machine };
         let codes = entry.cores().map(|(core, function)| decode(module, function, setting(core), &mut traits));
         let mut codes = codes.collect::<Result<Vec<_>>>()?;
         if entry.lacks_half && traits.has_partner {

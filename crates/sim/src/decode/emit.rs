@@ -112,6 +112,15 @@ impl Emitter {
         self.scalar_origins[slot as usize].is_constant.then(|| self.scalars[slot as usize])
     }
 
+    /// The values of these slots, if all are constants.
+    pub fn constants<'a>(&'a self, slots: &'a [Operand]) -> Option<Operands<'a>> {
+        let is_constant = |&operand: &Operand| match operand {
+            Operand::Scalar(slot) => self.scalar_origins[slot as usize].is_constant,
+            Operand::View(slot) => self.view_origins[slot as usize].is_constant,
+        };
+        slots.iter().all(is_constant).then_some(Operands { slots, scalars: &self.scalars, views: &self.views })
+    }
+
     pub fn label(&mut self) -> u32 {
         self.labels += 1;
         self.labels - 1
@@ -223,10 +232,7 @@ impl Emitter {
     }
 
     fn fold(&mut self, pure: Pure, inputs: &[Operand]) -> Option<Operand> {
-        if !inputs.iter().all(|&input| self.origin(input).is_constant) {
-            return None;
-        }
-        let operands = Operands { slots: inputs, scalars: &self.scalars, views: &self.views };
+        let operands = self.constants(inputs)?;
         let second = operands.int(1).unwrap_or(0);
         match pure {
             Pure::Scalar(operation, ty) => Some(self.int(operation.apply(ty, operands.int(0)?, second)?)),

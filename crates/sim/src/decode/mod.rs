@@ -11,7 +11,7 @@ mod tensor;
 use pipeloom_base::{BufferId, CoreKind, Error, ErrorKind, Operand, Result, Space, View};
 use pipeloom_ir::kernel::Entry;
 use pipeloom_ir::{Class, Mixed, Module, OpId, ValueId};
-use pipeloom_machine::Generation;
+use pipeloom_machine::Ascend;
 
 use self::control::OpenLoop;
 use self::emit::Emitter;
@@ -28,7 +28,7 @@ const MAX_REFUSALS: usize = 10;
 pub(crate) struct Setting<'a> {
     pub core: CoreKind,
     pub entry: &'a Entry,
-    pub generation: Generation,
+    pub machine: &'a Ascend,
 }
 
 /// What decoding finds out about a kernel.

@@ -29,7 +29,7 @@ impl Decoder<'_> {
     }
 
     fn sync_op(&mut self, op: OpId, sync: SyncOp) -> Result<()> {
-        let is_a2 = self.setting.generation == Generation::A2;
+        let is_a2 = self.setting.machine.generation == Generation::A2;
         match sync {
             SyncOp::SetFlag { from, to, id } => self.with_id(op, SyncSite::SetFlag(from, to), id)?,
             SyncOp::WaitFlag { from, to, id } => self.with_id(op, SyncSite::WaitFlag(from, to), id)?,
@@ -107,7 +107,7 @@ impl Decoder<'_> {
     }
 
     fn is_direct(&self, mode: FftsMode) -> bool {
-        self.setting.generation == Generation::A5
+        self.setting.machine.generation == Generation::A5
             && mode == FftsMode::IntraBlock
             && self.setting.entry.vector_cores == 2
     }

@@ -1,6 +1,6 @@
 //! Decodes the ops that run on a pipe, and tells which core an op is for.
 
-use pipeloom_base::{AccessKind, CoreKind, Error, Operand, Pipe, Result, Space};
+use pipeloom_base::{Access, AccessKind, CoreKind, Error, Operand, Pipe, Result, Space};
 use pipeloom_compute::TensorOp;
 use pipeloom_ir::{Class, OpId, OpKind, SyncOp};
 use pipeloom_machine::Generation;
@@ -26,10 +26,11 @@ impl Decoder<'_> {
         let data = DATA_GROUPS.iter().flat_map(|name| module.group_range(op, name));
         self.traits.has_atomics |= compute.is_atomic();
         let site = TensorSite {
+            fixed_accesses: self.fixed_accesses(&compute, &inputs).filter(|_| pipe != Pipe::M),
             compute,
             pipe,
             needed: false,
-            drains: kind == OpKind::Debug && self.setting.generation == Generation::A2,
+            drains: kind == OpKind::Debug && self.setting.machine.generation == Generation::A2,
             writes: writes.map(|effect| effect.operand).collect(),
             data: data.filter(|&position| matches!(inputs[position], Operand::Scalar(_))).collect(),
             sync_arguments: self.sync_arguments(op)?,
@@ -37,6 +38,18 @@ impl Decoder<'_> {
         };
         self.out.push(Action::Tensor(Box::new(site)), &inputs, None, Cost::Free);
         self.define(op, &[]).map_err(|_| self.unmodelled_type(op))
+    }
+
+    fn fixed_accesses(&self, compute: &TensorOp, inputs: &[Operand]) -> Option<Box<[Access]>> {
+        let mut accesses = Vec::new();
+        // CTRL only has a say in global memory.
+        compute.accesses(self.out.constants(inputs)?, 0, &mut accesses);
+        let fits = |Access { view, .. }: &Access| {
+            let capacity = || self.setting.machine.capacity(view.space);
+            view.space != Space::Gm
+                && view.extent().is_none_or(|bytes| bytes.start >= 0 && bytes.end as u64 <= capacity())
+        };
+        accesses.iter().all(fits).then(|| accesses.into())
     }
 
     fn sync_arguments(&self, op: OpId) -> Result<Option<usize>> {

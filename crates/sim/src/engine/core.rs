@@ -13,7 +13,8 @@ use crate::code::{Action, Code, Cost, Instr, Pure, builtin};
 use crate::run::Bound;
 use crate::views::{self, MakeView};
 use crate::{
-    Context, CoreId, Event, Fault, Instruction, Run, ScalarWork, Sink, Trip, UnitFlag, Values, Work, WorkKind, scalar,
+    Context, CoreId, Event, Fault, Flag, Instruction, Run, ScalarWork, Sink, Trip, UnitFlag, Values, Work, WorkKind,
+    scalar,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -172,6 +173,10 @@ impl<'k> Core<'k> {
     /// Gives false when the instruction has left something that cannot be issued yet.
     fn act(&mut self, instr: &'k Instr, around: &mut Surroundings<'_>) -> Result<bool> {
         match &instr.action {
+            Action::Tensor(site) if self.is_calm() && site.is_one_instruction() => {
+                self.execute_work(instr, site, around)?
+            }
+            &Action::Sync(site) if self.is_calm() && self.try_sync(instr, site, around) => {}
             Action::Tensor(site) => {
                 self.prepare_tensor(instr, site, around);
                 return self.issue_pending(around);
@@ -313,8 +318,8 @@ impl<'k> Core<'k> {
             return None;
         }
         self.position += 1;
-        let work =
-            Work { pipe: Pipe::S, kind, operands: self.operands(instr), accesses, unit_flag: UnitFlag::Disabled };
+        let (operands, unit_flag) = (self.operands(instr), UnitFlag::Disabled);
+        let work = Work { pipe: Pipe::S, kind, operands, accesses, unit_flag, repeat: None };
         around.observer.observe(&self.context(instr.op), Event::Execute(Instruction::Work(work)));
         Some(view)
     }
@@ -369,6 +374,11 @@ impl<'k> Core<'k> {
 }
 
 impl Surroundings<'_> {
+    #[inline]
+    pub fn event_ids(&self) -> u8 {
+        self.run.kernel.machine().event_ids.min(Flag::IDS as u8)
+    }
+
     pub fn memories(&mut self, core: CoreId) -> Memories<'_> {
         Memories { local: self.local, global: &self.run.global, core: core.index.into() }
     }

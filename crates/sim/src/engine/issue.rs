@@ -131,7 +131,7 @@ impl<'k> Core<'k> {
 
     #[inline]
     pub fn flag(&self, instr: &Instr, from: Pipe, to: Pipe, id: i64, around: &mut Surroundings<'_>) -> Flag {
-        let limit = around.run.kernel.machine().event_ids.min(Flag::IDS as u8);
+        let limit = around.event_ids();
         if !(0..limit.into()).contains(&id) {
             self.report(instr, Fault::IdOutOfRange { id, limit, cross_core: false }, around);
         }

@@ -2,6 +2,7 @@
 
 mod allocs;
 mod core;
+mod direct;
 mod issue;
 mod library;
 mod pipes;

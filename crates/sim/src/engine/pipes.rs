@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::Surroundings;
 use super::issue::{Step, What};
-use crate::code::{Action, Instr};
+use crate::code::{Action, Instr, TensorSite};
 use crate::{
     Blocked, Context, CoreId, Event, Fault, Flag, Instruction, ScalarWork, Sink, Sync, Trip, UnitFlag, Values, Work,
 };
@@ -67,9 +67,23 @@ impl Default for FlagState {
 
 impl FlagState {
     #[inline]
+    pub fn is_raised(&self, flag: Flag) -> bool {
+        self.raised[flag.index()] > 0
+    }
+
+    #[inline]
+    pub fn apply_sync(&mut self, sync: Sync) {
+        match sync {
+            Sync::SetFlag(flag) => self.raised[flag.index()] = self.raised[flag.index()].saturating_add(1),
+            Sync::WaitFlag(flag) => self.raised[flag.index()] -= 1,
+            _ => {}
+        }
+    }
+
+    #[inline]
     fn is_ready(&self, step: &Step, accesses: &[Access], core: CoreId, around: &Surroundings<'_>) -> bool {
         match &step.what {
-            What::Sync(Sync::WaitFlag(flag)) => self.raised[flag.index()] > 0,
+            &What::Sync(Sync::WaitFlag(flag)) => self.is_raised(flag),
             &What::Sync(Sync::CrossWait { counter, .. }) => around.signals.is_raised(around.chip, core, counter),
             &What::Sync(Sync::Lock(lock)) => around.chip.turn(lock) == lock.turn,
             What::Sync(_) | What::Work { unit_flag: UnitFlag::Disabled, .. } => true,
@@ -83,8 +97,7 @@ impl FlagState {
     #[inline]
     pub fn apply(&mut self, step: &Step, accesses: &[Access]) {
         match &step.what {
-            What::Sync(Sync::SetFlag(flag)) => self.raised[flag.index()] = self.raised[flag.index()].saturating_add(1),
-            What::Sync(Sync::WaitFlag(flag)) => self.raised[flag.index()] -= 1,
+            &What::Sync(sync) => self.apply_sync(sync),
             What::Work { unit_flag: UnitFlag::WaitAndUpdate, accesses: own, .. } if step.pipe == Pipe::Fix => {
                 units(accesses, own).for_each(|unit| _ = self.full_units.remove(&unit));
             }
@@ -203,7 +216,14 @@ impl Issued<'_> {
             What::Sync(sync) => Instruction::Sync(sync),
             What::Work { kind, ref accesses, unit_flag, .. } => {
                 let accesses = &self.accesses[accesses.clone()];
-                Instruction::Work(Work { pipe: self.step.pipe, kind, operands: self.operands, accesses, unit_flag })
+                Instruction::Work(Work {
+                    pipe: self.step.pipe,
+                    kind,
+                    operands: self.operands,
+                    accesses,
+                    unit_flag,
+                    repeat: None,
+                })
             }
         }
     }
@@ -257,35 +277,43 @@ impl Issued<'_> {
             }
             What::Sync(Sync::CrossWait { counter, .. }) => around.signals.lower(core, counter),
             What::Sync(Sync::Unlock(lock)) => around.chip.pass_turn(lock),
-            What::Work { computes: true, .. } => return self.compute(around),
+            What::Work { computes: true, .. } => {
+                if let Action::Tensor(site) = &self.instr.action
+                    && site.is_computed(around.run.options.values)
+                {
+                    return compute(site, &self.context, self.operands, self.control, self.unwritten, around);
+                }
+            }
             _ => {}
         }
         Ok(())
     }
+}
 
-    fn compute(&self, around: &mut Surroundings<'_>) -> Result<()> {
-        let Action::Tensor(site) = &self.instr.action else { return Ok(()) };
-        if !site.needed && around.run.options.values != Values::All {
-            return Ok(());
-        }
-        let unwritten = self.unwritten.map_or(0, |(positions, _)| positions);
-        let outcome =
-            site.compute.execute(self.operands, &mut around.memories(self.context.core), self.control, unwritten);
-        let outcome = outcome?;
-        // An op that was handed an unwritten scalar names itself, but the scalar's load is where it began.
-        let unwritten = |sink, origin, elements| {
-            let scalar = self.unwritten.filter(|_| origin == self.instr.op);
-            Event::Fault(Fault::Unwritten { sink, origin: scalar.map_or(origin, |(_, load)| load), elements })
-        };
-        let event = match &outcome {
-            Outcome::Done => return Ok(()),
-            &Outcome::UnwrittenStored { origin, elements } => unwritten(Sink::GlobalMemory, origin, elements),
-            &Outcome::UnwrittenAddress { origin, elements } => unwritten(Sink::Address, origin, elements),
-            &Outcome::IndexOutOfRange { index, size } => Event::Fault(Fault::IndexOutOfRange { index, size }),
-            Outcome::Printed(text) => Event::Print(text),
-            Outcome::AssertFailed(message) => Event::Fault(Fault::Assertion(message)),
-        };
-        around.observer.observe(&self.context, event);
-        Ok(())
-    }
+/// Changes the values that an op writes. `unwritten` is as in [`Issued`].
+pub(super) fn compute(
+    site: &TensorSite,
+    at: &Context<'_>,
+    operands: Operands<'_>,
+    control: i64,
+    unwritten: Option<(u32, OpId)>,
+    around: &mut Surroundings<'_>,
+) -> Result<()> {
+    let positions = unwritten.map_or(0, |(positions, _)| positions);
+    let outcome = site.compute.execute(operands, &mut around.memories(at.core), control, positions)?;
+    // An op that was handed an unwritten scalar names itself, but the scalar's load is where it began.
+    let unwritten = |sink, origin, elements| {
+        let scalar = unwritten.filter(|_| origin == at.op);
+        Event::Fault(Fault::Unwritten { sink, origin: scalar.map_or(origin, |(_, load)| load), elements })
+    };
+    let event = match &outcome {
+        Outcome::Done => return Ok(()),
+        &Outcome::UnwrittenStored { origin, elements } => unwritten(Sink::GlobalMemory, origin, elements),
+        &Outcome::UnwrittenAddress { origin, elements } => unwritten(Sink::Address, origin, elements),
+        &Outcome::IndexOutOfRange { index, size } => Event::Fault(Fault::IndexOutOfRange { index, size }),
+        Outcome::Printed(text) => Event::Print(text),
+        Outcome::AssertFailed(message) => Event::Fault(Fault::Assertion(message)),
+    };
+    around.observer.observe(at, event);
+    Ok(())
 }
