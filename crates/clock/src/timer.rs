@@ -67,7 +67,7 @@ impl Timer<'_> {
     }
 
     /// The scalar unit does its arithmetic since the last instruction, and then spends `cycles` on this one.
-    #[inline]
+    #[inline(always)]
     pub fn issue(&mut self, cycles: f64) -> Stamp {
         if self.at.scalar != self.core.scalar {
             self.do_arithmetic();
@@ -81,6 +81,7 @@ impl Timer<'_> {
         scalar.ready
     }
 
+    #[inline(never)]
     fn do_arithmetic(&mut self) {
         let (costs, now, place) = (&self.machine.costs.scalar, self.at.scalar, self.place(Pipe::S));
         let before = std::mem::replace(&mut self.core.scalar, now);
@@ -282,6 +283,7 @@ impl Timer<'_> {
     }
 
     /// Puts a flag or barrier on the timeline, with an arrow from the slice `set`.
+    #[inline(always)]
     fn mark(&mut self, sync: Sync, time: f64, set: u32) -> u32 {
         let place = self.place(sync.pipe());
         self.books.as_mut().map_or(NONE, |books| books.sync(place, sync, time, set))

@@ -215,7 +215,7 @@ pub(crate) fn fused_multiply_add(ty: DType, a: i64, b: i64, c: i64) -> i64 {
 
 impl Scalar {
     /// The result, or `None` for a division by zero.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(self, ty: DType, a: i64, b: i64) -> Option<i64> {
         let shift = || unsigned(b, ty).min(63);
         let value = match self {

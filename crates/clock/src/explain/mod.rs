@@ -6,7 +6,7 @@ mod summary;
 mod trail;
 
 use pipeloom_base::timeline::StallCause;
-use pipeloom_base::{AccessKind, BufferId, CoreKind, Pipe, Space, Span};
+use pipeloom_base::{Access, AccessKind, BufferId, CoreKind, Pipe, Space, Span};
 use pipeloom_ir::{Module, OpKind};
 use pipeloom_sim::{CoreId, Kernel, Sync, Work};
 
@@ -84,6 +84,8 @@ pub(crate) struct Books {
     stalls: Vec<Vec<Idle>>,
     /// By op.
     conflicts: Vec<f64>,
+    /// By op, its latest [`Work::repeat`].
+    repeats: Vec<Option<u32>>,
     /// The end of the highest address that was written in each memory.
     high_water: [i64; Space::COUNT],
     has_unplanned_buffers: bool,
@@ -104,6 +106,7 @@ impl Books {
             uses: Default::default(),
             stalls: vec![Vec::new(); kernel.module().op_count() + 1],
             conflicts: vec![0.0; kernel.module().op_count()],
+            repeats: vec![None; kernel.module().op_count()],
             high_water: [0; Space::COUNT],
             has_unplanned_buffers: false,
             has_sync: false,
@@ -136,7 +139,15 @@ impl Books {
         if place.pipe != Pipe::S {
             self.explain_idle(place, timed);
         }
-        let written = timed.work.accesses.iter().filter(|access| access.kind != AccessKind::Read);
+        let Work { repeat, accesses, .. } = *timed.work;
+        if std::mem::replace(&mut self.repeats[place.op as usize], repeat) != repeat || repeat.is_none() {
+            self.raise_high_water(accesses);
+        }
+        if self.recorder.watches(place) { self.recorder.work(&self.ops, place, timed) } else { NONE }
+    }
+
+    fn raise_high_water(&mut self, accesses: &[Access]) {
+        let written = accesses.iter().filter(|access| access.kind != AccessKind::Read);
         for view in written.map(|access| &access.view).filter(|view| view.space != Space::Gm) {
             if view.buffer == BufferId::PHYSICAL {
                 let mark = &mut self.high_water[view.space.index()];
@@ -145,7 +156,6 @@ impl Books {
                 self.has_unplanned_buffers = true;
             }
         }
-        if self.recorder.watches(place) { self.recorder.work(&self.ops, place, timed) } else { NONE }
     }
 
     /// `set` is the slice of the set that a wait pairs with.

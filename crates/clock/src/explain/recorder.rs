@@ -50,6 +50,7 @@ impl Recorder {
         }
     }
 
+    #[cold]
     pub fn work(&mut self, ops: &Ops, place: Place, timed: &Timed<'_>) -> u32 {
         let (start, end) = (timed.start + self.offset, timed.end + self.offset);
         self.cores[usize::from(place.core.index)].1.record(timed.work.accesses, start, end);
@@ -65,6 +66,7 @@ impl Recorder {
         self.slice(ops, place, (start, end), SliceKind::Work, &name)
     }
 
+    #[cold]
     pub fn sync(&mut self, ops: &Ops, place: Place, sync: Sync, time: f64, set: u32) -> u32 {
         let time = time + self.offset;
         let slice = self.slice(ops, place, (time, time), SliceKind::Sync, &|| sync_name(sync));
@@ -74,6 +76,7 @@ impl Recorder {
         slice
     }
 
+    #[cold]
     pub fn stall(&mut self, ops: &Ops, place: Place, from: f64, hold: Hold) {
         let (lane, start, end) = (self.lane(place), from + self.offset, hold.until + self.offset);
         if let Some(timeline) = &mut self.timeline {

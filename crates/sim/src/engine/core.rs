@@ -118,6 +118,9 @@ impl<'k> Core<'k> {
         let mut is_free = self.issue_pending(around)?;
         while is_free && self.stage == Stage::Running && self.steps < end {
             let instr = &self.code.instrs[self.next];
+            if matches!(instr.action, Action::Pure(Pure::Scalar(..))) && self.do_arithmetic(end) {
+                continue;
+            }
             self.next += 1;
             self.steps += 1;
             self.work.simple += u64::from(instr.cost == Cost::Simple);
@@ -137,6 +140,24 @@ impl<'k> Core<'k> {
             return self.stop_at_limit(around);
         }
         Ok(if drained || before != (self.steps, self.position) { Turn::Moved } else { Turn::Stuck })
+    }
+
+    /// Runs the simple arithmetic that comes next, up to step `end`, with its counts in registers. Gives false if there
+    /// is none.
+    #[inline(never)]
+    fn do_arithmetic(&mut self, end: u64) -> bool {
+        let (scalars, mut count) = (&mut self.scalars[..], 0);
+        let most = if self.taint.is_empty() { end - self.steps } else { 0 };
+        for instr in self.code.instrs[self.next..].iter().take(most as usize) {
+            let (&Action::Pure(Pure::Scalar(operation, ty)), Cost::Simple) = (&instr.action, instr.cost) else { break };
+            let Some(value) = operation.apply(ty, scalars[instr.a as usize], scalars[instr.b as usize]) else { break };
+            scalars[instr.to as usize] = value;
+            count += 1;
+        }
+        self.next += count as usize;
+        self.steps += count;
+        self.work.simple += count;
+        count > 0
     }
 
     #[inline]
@@ -269,6 +290,7 @@ impl<'k> Core<'k> {
         }
     }
 
+    #[inline(never)]
     fn allocate(&mut self, instr: &Instr, make: MakeView, site: u32, around: &mut Surroundings<'_>) {
         let mut view = make.apply(self.operands(instr));
         let bytes = view.extent().map_or(0, |extent| extent.end.max(0) as u64);
@@ -281,6 +303,7 @@ impl<'k> Core<'k> {
         self.views[instr.to as usize] = view;
     }
 
+    #[inline(never)]
     fn load(&mut self, instr: &Instr, cached: bool, needed: bool, around: &mut Surroundings<'_>) -> Result<()> {
         let mut loaded = Scalar::default();
         if let Some(view) = self.access_element(instr, WorkKind::ScalarLoad { cached }, around)
@@ -293,6 +316,7 @@ impl<'k> Core<'k> {
         Ok(())
     }
 
+    #[inline(never)]
     fn store(&mut self, instr: &Instr, needed: bool, around: &mut Surroundings<'_>) -> Result<()> {
         if let Some(view) = self.access_element(instr, WorkKind::ScalarStore, around)
             && (needed || around.run.options.values == Values::All)
