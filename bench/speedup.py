@@ -57,7 +57,7 @@ def scaled_machine(folder: Path, scale: float) -> Path:
 
 def evaluate(case: Path, stage: str, machines: dict[float, Path], output: Path, tuned: bool) -> Result:
     launch = ["--launch", case / "case.json"]
-    done = measure([pipeloom(), "schedule", case / f"{stage}.mlir", "-o", output, *(launch if tuned else [])], repeat=1)
+    done = measure([pipeloom(), "schedule", case / f"{stage}.mlir", "-o", output, *(launch if tuned else [])])
     if done.code != 0:
         raise RuntimeError(f"{case.name}/{stage}.mlir was not scheduled:\n{done.stdout}{done.stderr}")
     # This fails on any finding, and on any value that differs from the reference.

@@ -231,6 +231,7 @@ impl<'a> Parser<'a> {
                 b'>' | b')' | b']' | b'}' if depth == 1 => return Ok(at + 1),
                 b'>' | b')' | b']' | b'}' => depth -= 1,
                 b'"' => at = self.string_end(at)? - 1,
+                b'/' if self.byte(at + 1) == b'/' => at = self.line_end(at) - 1,
                 _ => {}
             }
             at += 1;
