@@ -29,6 +29,15 @@ impl Candidate {
     }
 }
 
+struct Synchronised {
+    /// The kernel to improve: the input, with sound cross-core flags.
+    source: Module,
+    /// The same with flags within each core, and no other change.
+    plain: Candidate,
+    /// Repaired faults between the cores that only other launches show.
+    hidden_faults: Vec<Finding>,
+}
+
 pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     let mut judge = Judge::new(request);
     let kernel = judge.kernel(input)?;
@@ -41,7 +50,8 @@ pub fn schedule(input: &Module, request: &Request) -> Result<Scheduled> {
     // An op that is out of bounds is skipped, and leaves values that mean nothing.
     let driver = Driver { judge, target, with_values: is_short && !faults.is_out_of_bounds() };
     let has_sync = driver.has_sync(input, faults.is_clean());
-    let (source, plain) = driver.synchronise(&driver.target.for_hardware(input)?)?;
+    let Synchronised { source, plain, hidden_faults } = driver.synchronise(&driver.target.for_hardware(input)?)?;
+    faults.findings.extend(hidden_faults);
     let best = driver.improve(&source, plain)?;
 
     let cycles_before = estimate.filter(|_| has_sync).map(|estimate| estimate.cycles.round() as u64);
@@ -121,8 +131,7 @@ impl Driver<'_> {
         local.any(|sync| is_clean || !matches!(sync, SyncOp::Barrier(_)) || calls())
     }
 
-    /// The input with flags and nothing else, and the kernel to improve: the input, with sound cross-core flags.
-    fn synchronise(&self, input: &Module) -> Result<(Module, Candidate)> {
+    fn synchronise(&self, input: &Module) -> Result<Synchronised> {
         let keeps = self.judge.request.mode == Mode::KeepSync;
         let candidate = |source: &Module, what: &str| {
             let mut module = source.clone();
@@ -135,17 +144,35 @@ impl Driver<'_> {
             use FindingKind::*;
             matches!(finding.kind, Race | Deadlock | FlagLeak | FlagOverflow | InvalidSync)
         };
-        let mut source = input.clone();
-        if let &[(_, cube), (_, vector)] = &self.target.functions[..]
-            && plain.verdict.errors().any(is_of_sync)
-            && pipeloom_sync::repair_cross_core(&mut source, cube, vector, self.target.machine, &self.target.aliasing)?
-        {
+        let rebuild = || -> Result<Option<(Module, Candidate)>> {
+            let &[(_, cube), (_, vector)] = &self.target.functions[..] else { return Ok(None) };
+            let Target { machine, aliasing, .. } = &self.target;
+            let mut source = input.clone();
+            if !pipeloom_sync::repair_cross_core(&mut source, cube, vector, machine, aliasing)? {
+                return Ok(None);
+            }
             let repaired = candidate(&source, "place flags, within and between the cores")?;
-            if !repaired.verdict.errors().any(is_of_sync) {
-                return Ok((source, repaired));
+            let is_sound = !repaired.verdict.errors().any(is_of_sync);
+            Ok(is_sound.then_some((source, repaired)))
+        };
+        if plain.verdict.errors().any(is_of_sync) {
+            if let Some((source, plain)) = rebuild()? {
+                return Ok(Synchronised { source, plain, hidden_faults: Vec::new() });
+            }
+        } else if plain.verdict.findings.iter().any(|finding| finding.kind == FindingKind::FlagLeak) {
+            // A set that no wait takes may be harmless, or stand for a missing wait that this launch gets away with.
+            match rebuild() {
+                Ok(Some((source, repaired))) => {
+                    let hidden_faults = self.judge.faults_removed(&plain.module, &repaired.module)?;
+                    if !hidden_faults.is_empty() {
+                        return Ok(Synchronised { source, plain: repaired, hidden_faults });
+                    }
+                }
+                Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+                _ => {}
             }
         }
-        Ok((input.clone(), plain))
+        Ok(Synchronised { source: input.clone(), plain, hidden_faults: Vec::new() })
     }
 
     /// The fastest plan if it is clean, gives the same bits as `plain` and beats it. Otherwise `plain`.

@@ -1,6 +1,6 @@
 //! Times and checks kernels on the launch of a request.
 
-use pipeloom_base::{BufferId, ErrorKind, Finding, FindingKind, Label, Result};
+use pipeloom_base::{BufferId, Error, ErrorKind, Finding, FindingKind, Label, Result};
 use pipeloom_check::{Checks, Report};
 use pipeloom_clock::Estimate;
 use pipeloom_ir::Module;
@@ -42,12 +42,16 @@ impl Verdict {
 
     /// Whether it is clean, and has doubts only where `other` has them too.
     pub fn is_as_clean_as(&self, other: &Verdict) -> bool {
-        let is_alike = |a: &Finding, b: &Finding| {
-            let is_in_b = |label: &Label| b.diagnostic.labels.iter().any(|other| other.span == label.span);
-            a.kind == b.kind && a.diagnostic.labels.iter().any(is_in_b)
-        };
-        self.is_clean() && self.doubts.iter().all(|doubt| other.doubts.iter().any(|known| is_alike(doubt, known)))
+        self.is_clean() && self.doubts.iter().all(|doubt| is_among(doubt, &other.doubts))
     }
+}
+
+/// Whether one of `others` is of the same kind, and shares a place with it.
+fn is_among(finding: &Finding, others: &[Finding]) -> bool {
+    others.iter().filter(|other| other.kind == finding.kind).any(|other| {
+        let is_shared = |label: &Label| other.diagnostic.labels.iter().any(|theirs| theirs.span == label.span);
+        finding.diagnostic.labels.iter().any(is_shared)
+    })
 }
 
 impl<'a> Judge<'a> {
@@ -106,15 +110,19 @@ impl<'a> Judge<'a> {
         Ok(Verdict { findings: self.explore(module, needs_values)?.findings, doubts, ..verdict })
     }
 
-    /// The errors that the checker's own launches show in `input`, if they show none in `output`.
+    /// The errors that the checker's own launches show in `input` and not in `output`, if `output` has no new ones.
     pub fn faults_removed(&self, input: &Module, output: &Module) -> Result<Vec<Finding>> {
-        let explore = |module| match self.explore(module, false) {
+        let errors = |module| match self.explore(module, false) {
             // The kernel may accept only such launches as the user's.
             Err(error) if error.kind != ErrorKind::Interrupted => Ok(None),
-            report => report.map(Some),
+            report => Ok::<_, Error>(Some(report?.findings.into_iter().filter(Finding::is_error).collect::<Vec<_>>())),
         };
-        let Some(before) = explore(input)?.filter(Report::has_errors) else { return Ok(Vec::new()) };
-        Ok(if explore(output)?.is_some_and(|after| !after.has_errors()) { before.findings } else { Vec::new() })
+        let Some(mut before) = errors(input)?.filter(|before| !before.is_empty()) else { return Ok(Vec::new()) };
+        let Some(after) = errors(output)?.filter(|after| after.iter().all(|error| is_among(error, &before))) else {
+            return Ok(Vec::new());
+        };
+        before.retain(|error| !is_among(error, &after));
+        Ok(before)
     }
 
     fn checking(&self, with_values: bool) -> pipeloom_check::Options<'a> {

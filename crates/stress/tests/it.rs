@@ -30,8 +30,8 @@ fn schedules_are_sound() {
 fn rare_shapes_are_sound() {
     // A product of size 0, flags with no first set, a value that leaves a branch after its last op, an accumulator
     // that shares its address, a flag between trips that lies inside a branch, a multi-buffer that an inner loop hands
-    // on, and a write through a `select`.
-    for seed in [333, 533, 12573, 17311, 23070, 80626, 82246] {
+    // on, a write through a `select`, and a missing wait between cores that the given launch gets away with (twice).
+    for seed in [333, 533, 12573, 17311, 23070, 80626, 82246, 233484, 299795] {
         assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
     }
     // A `select`, or an inner loop, hands a buffer to the next trip, in a function with `cf` branches.
