@@ -34,6 +34,12 @@ fn rare_shapes_are_sound() {
     for seed in [333, 533, 12573, 17311, 23070, 80626, 82246, 233484, 299795] {
         assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
     }
+    // A carried buffer, and an accumulator, that a `select` gives a second name.
+    for seed in [307352, 329235] {
+        assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
+    }
+    // The same for a carried accumulator, which cannot be copied.
+    assert_eq!(outcomes(Stage::Schedule, 380956..380957), [Outcome::Refused]);
     // A `select`, or an inner loop, hands a buffer to the next trip, in a function with `cf` branches.
     for seed in [66477, 84474] {
         assert_eq!(outcomes(Stage::Schedule, seed..seed + 1), [Outcome::Refused], "seed {seed}");

@@ -117,14 +117,29 @@ fn first_sums(module: &Module, func: OpId) -> Vec<(OpId, ValueId)> {
     let mut touched = FxHashSet::default();
     let sum = |mmad| {
         let accumulator = views::whole_accumulator(module, mmad).map(|view| views::root(module, view));
-        let accumulator = accumulator.filter(|root| !touched.contains(root));
-        touched.extend(touches(module, mmad).iter().filter(|touch| touch.writes).map(|touch| touch.root));
+        let accumulator = accumulator.filter(|&root| choices(module, root).is_disjoint(&touched));
+        let writes = touches(module, mmad).into_iter().filter(|touch| touch.writes);
+        touched.extend(writes.flat_map(|touch| choices(module, touch.root)));
         let accumulator = accumulator?;
         let mut loops = Vec::new();
         first_value(module, module.operand(mmad, "init_condition")?, 8, &mut loops).filter(|&starts| starts != 0)?;
         Some((module.ancestors(mmad).filter(|op| loops.contains(op)).last()?, accumulator))
     };
     module.walk(func).filter_map(sum).collect()
+}
+
+/// A root, and those that it may stand for if it is the result of a `select` or a branch.
+fn choices(module: &Module, root: ValueId) -> FxHashSet<ValueId> {
+    let (mut found, mut pending) = (FxHashSet::default(), vec![root]);
+    while let Some(root) = pending.pop().map(|value| views::root(module, value)) {
+        let (true, Some(op)) = (found.insert(root), module.def_op(root)) else { continue };
+        if let (OpKind::Select, &[_, a, b]) = (module.kind(op), module.operands(op)) {
+            pending.extend([a, b]);
+        }
+        let ends = module.child_blocks(op).filter_map(|block| branch_results(module, module.last_op(block)?));
+        pending.extend(ends.flatten().filter(|&(result, _)| result == root).flat_map(|(_, values)| values));
+    }
+    found
 }
 
 /// An integer on the first trip of the loops that it depends on, which are added to `loops`.

@@ -37,6 +37,11 @@ fn merge(module: &mut Module, copy: OpId) -> Option<()> {
     let mut around = module.ancestors(copy).take_while(|&outer| outer != module.owner(home));
     around.all(|outer| !is_loop(module, outer)).then_some(())?;
     drop(around);
+    // What reaches the target under another name, such as that of a `select`, cannot be followed.
+    let hands_on = |op| touches(module, op).iter().any(|touch| touch.root == pair.target && touch.escapes);
+    let scope = std::iter::successors(Some(target_alloc), |&op| module.next_op(op)).flat_map(|op| module.walk(op));
+    let is_ahead = |&op: &OpId| op != copy;
+    (!scope.take_while(is_ahead).any(hands_on)).then_some(())?;
 
     let before: Vec<OpId> = module.ops(block).take_while(|&op| op != copy).collect();
     let uses =
