@@ -27,10 +27,11 @@ pub fn assert_placed(diagnostic: &Diagnostic, source: &Source) {
 pub fn assert_mini_survives(program: &pipeloom_mini::Program) {
     use pipeloom_mini::{decode, encode, parse};
     let text = program.to_string();
-    assert_eq!(parse(&text).expect("printed text parses").to_string(), text);
+    let printed = parse(&text).expect("printed text parses");
+    assert_eq!(printed.to_string(), text);
     if program.values.is_empty() {
-        let binary = encode(program);
-        let decoded = decode(&binary).and_then(|text| parse(&text)).expect("an assembled program decodes");
-        assert_eq!(encode(&decoded), binary, "{text}");
+        // Tensors are numbered by first mention, and printing moves directives first, so both sides are printed.
+        let decoded = decode(&encode(program)).and_then(|text| parse(&text)).expect("an assembled program decodes");
+        assert_eq!(encode(&decoded), encode(&printed), "{text}");
     }
 }
