@@ -1,6 +1,6 @@
 //! Times and checks kernels on the launch of a request.
 
-use pipeloom_base::{BufferId, Error, ErrorKind, Finding, FindingKind, Label, Result};
+use pipeloom_base::{BufferId, ErrorKind, Finding, FindingKind, Label, Result};
 use pipeloom_check::{Checks, Report};
 use pipeloom_clock::Estimate;
 use pipeloom_ir::Module;
@@ -112,17 +112,25 @@ impl<'a> Judge<'a> {
 
     /// The errors that the checker's own launches show in `input` and not in `output`, if `output` has no new ones.
     pub fn faults_removed(&self, input: &Module, output: &Module) -> Result<Vec<Finding>> {
-        let errors = |module| match self.explore(module, false) {
-            // The kernel may accept only such launches as the user's.
+        let mut before = self.explored_errors(input)?.unwrap_or_default();
+        if before.is_empty() {
+            return Ok(before);
+        }
+        match self.explored_errors(output)? {
+            Some(after) if after.iter().all(|error| is_among(error, &before)) => {
+                before.retain(|error| !is_among(error, &after));
+                Ok(before)
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// `None` if the search fails: the kernel may accept only such launches as the user's.
+    fn explored_errors(&self, module: &Module) -> Result<Option<Vec<Finding>>> {
+        match self.explore(module, false) {
             Err(error) if error.kind != ErrorKind::Interrupted => Ok(None),
-            report => Ok::<_, Error>(Some(report?.findings.into_iter().filter(Finding::is_error).collect::<Vec<_>>())),
-        };
-        let Some(mut before) = errors(input)?.filter(|before| !before.is_empty()) else { return Ok(Vec::new()) };
-        let Some(after) = errors(output)?.filter(|after| after.iter().all(|error| is_among(error, &before))) else {
-            return Ok(Vec::new());
-        };
-        before.retain(|error| !is_among(error, &after));
-        Ok(before)
+            report => Ok(Some(report?.findings.into_iter().filter(Finding::is_error).collect())),
+        }
     }
 
     fn checking(&self, with_values: bool) -> pipeloom_check::Options<'a> {

@@ -30,18 +30,14 @@ fn schedules_are_sound() {
 fn rare_shapes_are_sound() {
     // A product of size 0, flags with no first set, a value that leaves a branch after its last op, an accumulator
     // that shares its address, a flag between trips that lies inside a branch, a multi-buffer that an inner loop hands
-    // on, a write through a `select`, and a missing wait between cores that the given launch gets away with (twice).
-    for seed in [333, 533, 12573, 17311, 23070, 80626, 82246, 233484, 299795] {
+    // on, a write through a `select`, a missing wait between cores that the given launch gets away with (twice), and
+    // a carried buffer and an accumulator that a `select` gives a second name.
+    for seed in [333, 533, 12573, 17311, 23070, 80626, 82246, 233484, 299795, 307352, 329235] {
         assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
     }
-    // A carried buffer, and an accumulator, that a `select` gives a second name.
-    for seed in [307352, 329235] {
-        assert!(matches!(outcomes(Stage::Schedule, seed..seed + 1)[..], [Outcome::Sound { .. }]), "seed {seed}");
-    }
-    // The same for a carried accumulator, which cannot be copied.
-    assert_eq!(outcomes(Stage::Schedule, 380956..380957), [Outcome::Refused]);
-    // A `select`, or an inner loop, hands a buffer to the next trip, in a function with `cf` branches.
-    for seed in [66477, 84474] {
+    // A `select`, or an inner loop, hands a buffer to the next trip, in a function with `cf` branches. A `select` gives
+    // a second name to a carried accumulator, which cannot be copied.
+    for seed in [66477, 84474, 380956] {
         assert_eq!(outcomes(Stage::Schedule, seed..seed + 1), [Outcome::Refused], "seed {seed}");
     }
 }

@@ -39,9 +39,7 @@ fn merge(module: &mut Module, copy: OpId) -> Option<()> {
     drop(around);
     // What reaches the target under another name, such as that of a `select`, cannot be followed.
     let hands_on = |op| touches(module, op).iter().any(|touch| touch.root == pair.target && touch.escapes);
-    let scope = std::iter::successors(Some(target_alloc), |&op| module.next_op(op)).flat_map(|op| module.walk(op));
-    let is_ahead = |&op: &OpId| op != copy;
-    (!scope.take_while(is_ahead).any(hands_on)).then_some(())?;
+    (!walk_from(module, target_alloc).take_while(|&op| op != copy).any(hands_on)).then_some(())?;
 
     let before: Vec<OpId> = module.ops(block).take_while(|&op| op != copy).collect();
     let uses =
@@ -49,14 +47,18 @@ fn merge(module: &mut Module, copy: OpId) -> Option<()> {
     (module.ops(home).map(uses).sum::<usize>() == before.iter().map(|&op| uses(op)).sum::<usize>() + 1).then_some(())?;
     before.iter().try_fold(false, |written, &op| pair.step(module, op, written))?;
 
-    let is_target_later = std::iter::successors(Some(alloc), |&op| module.next_op(op))
-        .any(|op| module.walk(op).any(|op| op == target_alloc));
+    let is_target_later = walk_from(module, alloc).any(|op| op == target_alloc);
     if is_target_later {
         module.insert(target_alloc, At::Before(alloc));
     }
     let view = views::reshape(module, At::Before(alloc), pair.target, ty);
     module.replace_uses(module.owner(home), &ValueMap::from_iter([(pair.source, view)]));
     Some(())
+}
+
+/// An op and the rest of its block, with all that they hold.
+fn walk_from(module: &Module, first: OpId) -> impl Iterator<Item = OpId> {
+    std::iter::successors(Some(first), |&op| module.next_op(op)).flat_map(|op| module.walk(op))
 }
 
 struct Pair {
